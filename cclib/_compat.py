@@ -1,16 +1,41 @@
-"""Load torch-geometric under any torch. Each package that uses it imports this module first.
+"""Load torch-geometric quickly, and under any torch. Each package that uses it imports this first.
 
-torch-geometric 2.8 calls ``torch.jit.script`` as it loads, on two classes that work as well
-without it, and torch 2.16 has no such function.
+As it loads, torch-geometric 2.8 imports two compilers that it seldom uses, which takes longer than
+loading torch. It also calls ``torch.jit.script``, on two classes that work as well without it, and
+torch 2.16 has no such function.
 """
 
 import importlib
+import sys
+from types import ModuleType
+from typing import Any
 
 import torch
 
-if not hasattr(torch.jit, "script"):
+_SELDOM_USED = ("torch._dynamo", "numba")
+
+
+class _Deferred(ModuleType):
+    """Stands for a module, and imports it once something is asked of it."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):  # `inspect` asks every module for its file
+            raise AttributeError(name)
+        if sys.modules.get(self.__name__) is self:
+            del sys.modules[self.__name__]
+        return getattr(importlib.import_module(self.__name__), name)
+
+
+_lacks_script = not hasattr(torch.jit, "script")
+if _lacks_script:
     vars(torch.jit)["script"] = lambda module: module
-    try:
-        importlib.import_module("torch_geometric")
-    finally:
+for _name in _SELDOM_USED:
+    sys.modules.setdefault(_name, _Deferred(_name))
+try:
+    importlib.import_module("torch_geometric")
+finally:
+    for _name in _SELDOM_USED:
+        if isinstance(sys.modules.get(_name), _Deferred):
+            del sys.modules[_name]
+    if _lacks_script:
         del torch.jit.script

@@ -13,7 +13,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -24,9 +24,11 @@ from cclib._arguments import Seed, check_count, check_number, make_rng
 from cclib._progress import progress_bar
 from cclib.data.split import HeldOut, as_held_out, check_fair_test
 from cclib.metrics import auc
-from cclib.models import LinkModel, SparseGraph
+from cclib.models import CCVGAE, VGAE, LinkModel, SparseGraph
 from cclib.models.base import scores_of
-from cclib.models.fused import FUSED, BatchedAdam
+from cclib.models.ccvgae_plus import CCVGAEPlus
+from cclib.models.fused import BatchedAdam, FusedCCVGAE, FusedVGAE
+from cclib.models.fused_plus import FusedPlus
 from cclib.models.meta_graph import MAX_GRADIENT_NORM, MetaModel, Task, inner_loop, meta_loss
 from cclib.models.scorers import Scorer
 from cclib.models.whole.batch import GraphBatch
@@ -36,6 +38,9 @@ if TYPE_CHECKING:
     from torch_geometric.data import Data
 
 __all__ = ["TrainingResult", "train"]
+
+# A subclass has a loss of its own, so only these very classes have a gradient by hand.
+FUSED: dict[type, Any] = {VGAE: FusedVGAE, CCVGAE: FusedCCVGAE, CCVGAEPlus: FusedPlus}
 
 CHECK_EVERY = 10  # steps; validation costs as much as a small graph's step
 PATIENCE = 200  # steps without a better validation score, after which adaptation ends
@@ -96,7 +101,7 @@ def train(
 class TrainingState:
     """One model in training, and what its checks have found. The arguments are `train`'s.
 
-    With ``may_fuse``, a plain VGAE or CCVGAE takes its gradient from `cclib.models.fused`.
+    With ``may_fuse``, a model that is in `FUSED` takes its gradient from there.
     """
 
     def __init__(
@@ -120,9 +125,9 @@ class TrainingState:
         self.epochs, self.learning_rate = epochs, learning_rate
         self.generator = make_generator(random_state, graph.device)
         is_trained_whole = all(weight.requires_grad for weight in model.parameters())
-        # The fused sampler draws from all pairs, and knows no kinds of node.
-        can_fuse = type(model) in FUSED and is_trained_whole and not graph.is_bipartite
-        self.is_fused = may_fuse and can_fuse
+        # The fused sampler of VGAE and CCVGAE draws from all pairs, and knows no kinds of node.
+        lacks_sampler = isinstance(model, VGAE) and graph.is_bipartite
+        self.is_fused = may_fuse and type(model) in FUSED and is_trained_whole and not lacks_sampler
         self.error: FloatingPointError | None = None
         self._scores: dict[int, float] = {}
         self.best_epoch = epochs
@@ -160,7 +165,7 @@ class TrainingState:
 
 def batch_of(state: TrainingState) -> tuple[Hashable, int]:
     """Return what those that share its steps must have in common, and how many may."""
-    if not state.is_fused:
+    if not state.is_fused or isinstance(state.model, CCVGAEPlus):
         return None, 1
     model, graph = state.model, state.graph
     sizes = graph.num_nodes, graph.links.shape, *(weight.shape for weight in model.parameters())
@@ -233,15 +238,22 @@ def _fused_steps(batch: Sequence[TrainingState]) -> Iterator[dict[str, Tensor]]:
     """The same for several models at once, with hand-written gradients."""
     models = [state.model for state in batch]
     fused = FUSED[type(models[0])](models, [state.graph for state in batch])
-    optimiser = BatchedAdam(fused.weights, [state.learning_rate for state in batch])
+    optimiser = BatchedAdam(fused.weights, list(map(_learning_rates, batch)))
     generators = [state.generator for state in batch]
-    for _ in range(batch[0].epochs):
+    epochs = batch[0].epochs
+    for done in range(epochs):
         terms, gradients = fused.terms_and_gradients(generators)
-        optimiser.step(gradients)
+        optimiser.step(gradients, _annealed(done, epochs) if models[0].anneals else 1)
         yield terms
     for model in models:
         for weight in model.parameters():
             weight.data = weight.data.clone()  # or each would keep the whole batch alive
+
+
+def _learning_rates(state: TrainingState) -> dict[str, float]:
+    names = {weight: name for name, weight in state.model.named_parameters()}
+    groups = state.model.parameter_groups(state.learning_rate)
+    return {names[weight]: group["lr"] for group in groups for weight in group["params"]}
 
 
 def _check_losses(log: np.ndarray, names: list[str]) -> None:

@@ -16,6 +16,7 @@ from cclib.data.pairs import Candidates
 from cclib.data.split import EdgeSplit, UntestableError, split_edges
 from cclib.estimators.link_predictor import LinkPredictor
 from cclib.estimators.ranking import search_among
+from cclib.metrics import links as link_metrics
 from cclib.registry import BIPARTITE_HEURISTICS, HEURISTICS, name_of
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ class HitCounter:
 
     def __call__(self, predictor: LinkPredictor) -> tuple[Hits, Hits]:
         """Return the hits among validation links, and among test links."""
-        ranked = self._numbers(self._search(predictor.scorer_)[0])
+        ranked = self._numbers(self._search(predictor.placed_scorer())[0])
         validation, test = self._held_out
         return self._hits(ranked, validation, test), self._hits(ranked, test, validation)
 
@@ -188,9 +189,12 @@ def trust_report(
         return None
     model.fit(split.train)
     names = [name for name in heuristics_for(graph) if name != model.model]
-    baselines = {name: LinkPredictor(name).fit(split.train) for name in names}
-    pairs, labels = split.validation.pairs, split.validation.labels
-    aucs = {name: baseline.score(pairs, labels) for name, baseline in baselines.items()}
+    baselines = {name: LinkPredictor(name, device=model.device).fit(split.train) for name in names}
+    pairs = split.validation.links.numpy(), split.validation.non_links.numpy()
+    scorers = {name: baseline.placed_scorer() for name, baseline in baselines.items()}
+    aucs = {
+        name: link_metrics.auc(*map(scorer.score_pairs, pairs)) for name, scorer in scorers.items()
+    }
     count_hits = HitCounter(split, top_to_check(graph, top))
     hits = {name: count_hits(baseline) for name, baseline in baselines.items()}
     best = max(names, key=aucs.__getitem__)

@@ -3,8 +3,11 @@
 This module and `commands` load no large library, so that help comes at once.
 """
 
+import gc
+import importlib
 import os
 import sys
+from types import ModuleType
 from typing import Annotated, NoReturn
 
 import typer
@@ -36,22 +39,21 @@ def main() -> None:
 
 def _run(options: Predict | Evaluate | Generate | Reproduce, **_: object) -> None:
     """Do what the parsed options ask. Only now does the code that does the work load."""
-    if isinstance(options, Predict):
-        from cclib.cli.run import predict
+    home = "run" if isinstance(options, Predict | Generate) else "measure"
+    command = getattr(_load(f"cclib.cli.{home}"), type(options).__name__.lower())
+    command(options)
 
-        predict(options)
-    elif isinstance(options, Generate):
-        from cclib.cli.run import generate
 
-        generate(options)
-    elif isinstance(options, Evaluate):
-        from cclib.cli.measure import evaluate
-
-        evaluate(options)
-    else:
-        from cclib.cli.measure import reproduce
-
-        reproduce(options)
+def _load(name: str) -> ModuleType:
+    """Import a module without the garbage collector, which would comb the libraries in vain."""
+    if name not in sys.modules:
+        gc.disable()
+        try:
+            importlib.import_module(name)
+        finally:
+            gc.freeze()
+            gc.enable()
+    return sys.modules[name]
 
 
 def _show_version(is_asked: bool) -> None:

@@ -123,17 +123,30 @@ class Candidates:
         differ = first != second if self.side is None else self.side[first] != self.side[second]
         return differ & self.nodes[first] & self.nodes[second]
 
-    def of_rows(self, nodes: np.ndarray) -> np.ndarray:
-        """Return a row for each of some nodes: whether it is a candidate with each node."""
-        is_candidate = self.allows(nodes[:, None], np.arange(len(self.nodes)))
-        is_candidate[self.barred[nodes].nonzero()] = False
-        return is_candidate
+    def fill_outside(self, scores: Tensor, nodes: np.ndarray, start: int, value: float) -> Tensor:
+        """Overwrite the scores of pairs with a node that is left out, or of two of one kind.
+
+        ``scores`` has a row for each of ``nodes``, and a column for every node from ``start`` on.
+        """
+        left_out = np.flatnonzero(~self.nodes[start:])
+        scores.index_fill_(1, torch.as_tensor(left_out, device=scores.device), value)
+        if self.side is not None:
+            rows, columns = (
+                torch.as_tensor(side, device=scores.device)
+                for side in (self.side[nodes], self.side[start:])
+            )
+            scores.T.masked_fill_(columns[:, None] == rows, value)
+        return scores
 
     def among(self, numbers: np.ndarray) -> np.ndarray:
         """Return, sorted and once each, the candidates among pairs (i, j) numbered i · n + j."""
-        size, barred = len(self.nodes), self.barred.tocoo()
-        numbers = numbers[self.allows(*np.divmod(numbers, size))]
-        return np.setdiff1d(numbers, barred.row.astype(np.int64) * size + barred.col)
+        size, barred, numbers = len(self.nodes), self.barred.tocoo(), np.sort(numbers)
+        # Written out, since NumPy's sets go by hashing, which is many times slower at this size.
+        known = np.append(np.sort(barred.row.astype(np.int64) * size + barred.col), size**2)
+        is_new = (np.diff(numbers, prepend=-1) > 0) & (
+            known[known.searchsorted(numbers)] != numbers
+        )
+        return numbers[is_new & self.allows(*np.divmod(numbers, size))]
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Return (2, count) different candidates, lower position first, all equally likely."""

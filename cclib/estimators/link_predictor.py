@@ -166,7 +166,7 @@ class LinkPredictor(Saveable, BaseEstimator):
         film 7 do, the first kind must come first.
         """
         check_is_fitted(self)
-        return self.scorer_.score_pairs(self._index.find_pairs(pairs))
+        return self.placed_scorer().score_pairs(self._index.find_pairs(pairs))
 
     def top_k(
         self,
@@ -195,13 +195,13 @@ class LinkPredictor(Saveable, BaseEstimator):
         check_count("k", k)
         if each and node is not None:
             raise ValueError("Give either a node or each=True, not both.")
-        candidates = Candidates(self._graph)
+        scorer, candidates = self.placed_scorer(), Candidates(self._graph)
         if node is not None:
-            pairs, scores = top_of_node(self.scorer_, candidates, int(k), self._index.find(node))
+            pairs, scores = top_of_node(scorer, candidates, int(k), self._index.find(node))
         elif each:
-            pairs, scores = top_of_each(self.scorer_, candidates, int(k), exact)
+            pairs, scores = top_of_each(scorer, candidates, int(k), exact)
         else:
-            pairs, scores = search_among(candidates, int(k), exact)(self.scorer_)
+            pairs, scores = search_among(candidates, int(k), exact)(scorer)
         pairs = first_kind_first(pairs, self.bipartite_)
         sources, targets = positions_to_pairs(pairs, self.node_names_).T
         return pd.DataFrame({"source": sources, "target": targets, "score": scores}).infer_objects()
@@ -232,13 +232,15 @@ class LinkPredictor(Saveable, BaseEstimator):
         check_fair_test(held_out, links_of(self._graph), self.n_nodes_, self.node_names_)
         candidates = Candidates(as_graph(without_features(held_out.graph)), held_out.nodes)
         links, non_links = held_out.links.numpy(), held_out.non_links.numpy()
-        scores = self.scorer_.score_pairs(links), self.scorer_.score_pairs(non_links)
+        scorer = self.placed_scorer()
+        scores = np.split(scorer.score_pairs(np.hstack([links, non_links])), [links.shape[1]])
 
-        def score_rows(nodes: np.ndarray) -> np.ndarray:
-            is_allowed = candidates.allows(nodes[:, None], np.arange(self.n_nodes_))
-            return np.where(is_allowed, self.scorer_.score_rows(nodes), np.finfo(np.float32).min)
+        def score_rows(nodes: np.ndarray) -> torch.Tensor:
+            lowest = torch.finfo(torch.float32).min
+            return candidates.fill_outside(scorer.score_rows(nodes), nodes, 0, lowest)
 
-        ranks = metrics.link_ranks(score_rows, links[:, :max_ranked], candidates.barred)
+        ranked = links[:, :max_ranked]
+        ranks = metrics.link_ranks(score_rows, ranked, candidates.barred, threads=scorer.threads)
         return {
             "auc": metrics.auc(*scores),
             "ap": metrics.average_precision(*scores),
@@ -280,6 +282,11 @@ class LinkPredictor(Saveable, BaseEstimator):
         self._fit_settings = self.get_params()  # set_params may change them before a save
         return self
 
+    def placed_scorer(self) -> Scorer:
+        """Return the scorer, on this predictor's device. Not part of the public interface."""
+        has_gpu = torch.cuda.is_available()  # a pickle may come from a machine that had one
+        return self.scorer_.to(resolve_device(self.device) if has_gpu else "cpu")
+
     def _checked(self, graph: Data | nx.Graph) -> tuple[Factory, Data]:
         if isinstance(self.model, str) and self.model in META_MODELS:
             raise ValueError(
@@ -302,15 +309,13 @@ class LinkPredictor(Saveable, BaseEstimator):
             module = self._build(factory, inputs.num_features, make_generator(rng), len(examples))
             module.decoder.standardise_like(examples)
         else:
-            inputs = self._inputs(graph, device)
+            safe = with_safe_features(graph)
+            inputs = SparseGraph(safe, device, feature_scaling=self.feature_scaling)
             module = self._build(factory, inputs.num_features, make_generator(rng))
         may_fuse = self.engine == "auto"
         return TrainingState(
             module, inputs, self.epochs, self.learning_rate, validation, rng, may_fuse
         )
-
-    def _inputs(self, graph: Data, device: torch.device | str = "cpu") -> SparseGraph:
-        return SparseGraph(with_safe_features(graph), device, feature_scaling=self.feature_scaling)
 
     def _build(
         self,
@@ -339,7 +344,8 @@ class LinkPredictor(Saveable, BaseEstimator):
     def _keep_trained(self, graph: Data, state: TrainingState) -> Self:
         """Only this changes the predictor, so a fit that fails leaves the earlier one whole."""
         result, module, inputs = state.result(), state.model, state.graph
-        codes = module.embed(inputs).contiguous().numpy(force=True)
+        with torch.no_grad():
+            codes = module.embed(inputs).contiguous().numpy(force=True)
         fitted = {
             "embeddings_": codes,
             "history_": result.history,
@@ -352,7 +358,7 @@ class LinkPredictor(Saveable, BaseEstimator):
         if isinstance(module, CCVGAEPlus) and isinstance(inputs, MaskedGraph):
             return self.keep_fit(graph, module.scorer(inputs, codes), **fitted)
         self.keep_fit(graph, self._scorer_of(module, graph, codes), **fitted)
-        warn_of_collapse(name_of(self.model), state, codes, self.scorer_)
+        warn_of_collapse(name_of(self.model), state, codes, self.placed_scorer())
         return self
 
     def _scorer_of(self, module: LinkModel, graph: Data, codes: np.ndarray) -> Scorer:
@@ -361,7 +367,7 @@ class LinkPredictor(Saveable, BaseEstimator):
             if _decodes_as(module, kind):
                 exact = codes.astype(float)
                 return scorer(exact, exact)
-        return DecoderScorer(module, self._inputs(graph), codes)
+        return DecoderScorer(module, with_safe_features(graph), self.feature_scaling, codes)
 
     def _global_seed(self, generator: torch.Generator) -> AbstractContextManager[None]:
         # Our models draw from their generator alone. A reader's may use any global one.
@@ -383,7 +389,8 @@ class LinkPredictor(Saveable, BaseEstimator):
                 load_weights(module, arrays)
                 fitted["module_"] = module.eval()
                 if scorer is None:
-                    scorer = DecoderScorer(module, self._inputs(graph), fitted["embeddings_"])
+                    safe, codes = with_safe_features(graph), fitted["embeddings_"]
+                    scorer = DecoderScorer(module, safe, self.feature_scaling, codes)
                     link_state.check_scores(scorer, graph, arrays)
         assert scorer is not None
         self.keep_fit(graph, scorer, **fitted).note_ = description["note"]

@@ -172,7 +172,7 @@ class MetaLinkPredictor(Saveable, BaseEstimator):
         if hasattr(self, "phi_"):
             fitted["phi_"] = self.phi_.copy()
         shared = ("model", "hidden_dim", "latent_dim", "alpha", "feature_scaling")
-        predictor = LinkPredictor(**{name: settings[name] for name in shared})
+        predictor = LinkPredictor(**{name: settings[name] for name in shared}, device=self.device)
         return predictor.keep_fit(graph, result.scorer, **fitted)
 
     def _get_state(self) -> State:

@@ -7,14 +7,18 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike
 from scipy import sparse, stats
 from sklearn.metrics import auc as area_under
 from sklearn.metrics import average_precision_score, roc_curve
+from torch import Tensor
 
 from cclib._arguments import check_count
+from cclib._threads import for_each
 
-_SCORES_PER_BLOCK = 2_000_000
+_SCORES_PER_BLOCK = 6_000_000
+_SCORES_IN_CACHE, _LEAST_ROWS = 400_000, 64
 
 
 def auc(link_scores: ArrayLike, non_link_scores: ArrayLike) -> float:
@@ -30,15 +34,20 @@ def average_precision(link_scores: ArrayLike, non_link_scores: ArrayLike) -> flo
 
 
 def link_ranks(
-    score_rows: Callable[[np.ndarray], np.ndarray], links: ArrayLike, adjacency: sparse.sparray
+    score_rows: Callable[[np.ndarray], ArrayLike],
+    links: ArrayLike,
+    adjacency: sparse.sparray,
+    *,
+    threads: int = 1,
 ) -> np.ndarray:
     """Rank each link, from each of its two ends, against all the non-links of that end.
 
     Args:
         score_rows: Maps b node positions to their (b, nodes) scores with every node. It is
-            called on blocks, so memory stays bounded.
+            called on blocks, so memory stays bounded. A tensor is ranked on its own device.
         links: (2, m) positions of the held-out links.
         adjacency: All true links, held-out ones included. None of them counts against a link.
+        threads: How many calls of ``score_rows`` may run at once.
 
     Returns:
         A (2m, 2) array of the best and the worst rank that a link could take among the non-links
@@ -46,22 +55,56 @@ def link_ranks(
     """
     links, known = np.asarray(links), sparse.csr_array(adjacency)
     ends, partners = np.concatenate([links, links[::-1]], axis=1)
-    ranks = np.empty((len(ends), 2), dtype=np.int64)
-    block_size = max(1, _SCORES_PER_BLOCK // known.shape[0])
     by_end = np.argsort(ends, kind="stable")  # so that an end of many links is scored once
-    for start in range(0, len(ends), block_size):
-        block = by_end[start : start + block_size]
-        distinct, row_of = np.unique(ends[block], return_inverse=True)
-        scores = np.asarray(score_rows(distinct), dtype=float)[row_of]
-        if not np.isfinite(scores).all():
-            raise ValueError("Cannot rank scores that are NaN or infinite.")
-        rows = np.arange(len(scores))
-        own = scores[rows, partners[block]][:, None]
-        scores[known[ends[block]].nonzero()] = -np.inf
-        scores[rows, ends[block]] = scores[rows, partners[block]] = -np.inf
-        ranks[block, 0] = 1 + (scores > own).sum(axis=1)
-        ranks[block, 1] = 1 + (scores >= own).sum(axis=1)
-    return ranks
+    firsts = np.flatnonzero(np.diff(ends[by_end], prepend=-1))[:: rows_per_block(known.shape[0])]
+    found = [np.empty((0, 2), dtype=np.int64)]
+
+    def rank(group: np.ndarray) -> np.ndarray:
+        return _ranks(score_rows, ends[group], partners[group], known)
+
+    for_each(rank, np.split(by_end, firsts)[1:], found.append, threads)
+    return np.concatenate(found)[np.argsort(by_end)]
+
+
+def _ranks(
+    score_rows: Callable[[np.ndarray], ArrayLike],
+    ends: np.ndarray,
+    partners: np.ndarray,
+    known: sparse.csr_array,
+) -> np.ndarray:
+    nodes, row_of = np.unique(ends, return_inverse=True)
+    given = check_finite(torch.as_tensor(score_rows(nodes)))
+    kind = given.dtype if given.dtype == torch.float32 else torch.float64
+    scores = given.to(kind, copy=True, memory_format=torch.contiguous_format)
+    rows, columns = torch.as_tensor(np.stack([row_of, partners]), device=scores.device)
+    own = scores[rows, columns, None]
+    barred = np.hstack([known[nodes].nonzero(), [np.arange(len(nodes)), nodes]])
+    scores[*torch.as_tensor(barred, device=scores.device)] = -np.inf
+    size = rows_per_block(known.shape[0])
+    parts = zip(rows.split(size), own.split(size), strict=True)
+    above, level_too = torch.cat([_count_above(scores, *part) for part in parts], dim=1)
+    level_too -= (scores[rows, columns] > -np.inf).long()  # a link is no rival to itself
+    return 1 + torch.stack([above, level_too], dim=1).numpy(force=True)
+
+
+def _count_above(scores: Tensor, rows: Tensor, bars: Tensor) -> Tensor:
+    """Count in each of some rows the scores above its bar, and those at or above it."""
+    # Compared in place, since adding up floats is several times quicker than adding up booleans.
+    above, level_too = scores.index_select(0, rows), scores.index_select(0, rows)
+    return torch.stack([above.gt_(bars).sum(dim=1), level_too.ge_(bars).sum(dim=1)]).long()
+
+
+def rows_per_block(num_nodes: int) -> int:
+    """Return how many nodes to score against all the others at once."""
+    wanted = max(_SCORES_IN_CACHE // num_nodes, _LEAST_ROWS)  # they share each pass over the graph
+    return max(1, min(wanted, _SCORES_PER_BLOCK // num_nodes))
+
+
+def check_finite(scores: Tensor) -> Tensor:
+    """Return scores that can be ranked. A NaN or an infinity would show in their extremes."""
+    if not (scores.amin().isfinite() and scores.amax().isfinite()):
+        raise ValueError("Cannot rank scores that are NaN or infinite.")
+    return scores
 
 
 def mrr(ranks: ArrayLike) -> float:

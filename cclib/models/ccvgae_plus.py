@@ -8,8 +8,8 @@ import itertools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, Self
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -22,10 +22,11 @@ from cclib._arguments import check_count, check_number
 from cclib.data.graph import adjacency_matrix, count_pairs, links_of, without_features
 from cclib.data.pairs import NonLinks
 from cclib.models.base import LinkModel, SparseGraph
-from cclib.models.pair_features import Components, NodeFeatures, PairFeatures
-from cclib.models.scorers import Arrays, Entries, InnerProduct, Scorer
+from cclib.models.pair_features import Components, Grid, NodeFeatures, PairFeatures
+from cclib.models.products import Entries, Products, is_worth_compiling
+from cclib.models.scorers import Arrays, Scorer
 from cclib.nn.causal import CausalLayer, acyclicity
-from cclib.nn.gcn import draw, glorot, normalised_adjacency, pair_logits
+from cclib.nn.gcn import draw, glorot, pair_logits
 from cclib.nn.sparse import SparseMatrix
 
 _MIN_SPREAD = 0.05  # keeps a feature that hardly varies in training from being magnified
@@ -33,12 +34,12 @@ _MIN_SPREAD = 0.05  # keeps a feature that hardly varies in training from being 
 MIN_NEGATIVES = 1_000
 
 FOLDS = 8
-MAX_BATCHES = 16
-MAX_EXAMPLES = 40_000  # hidden links to learn from, over all batches
+BATCHES = 16
+LINKS_PER_BATCH = 2_500
 NEGATIVES_PER_LINK = 8
-LINKS_IN_ALL_BATCHES = 2_000_000  # a larger graph gets fewer batches, down to two
 
 HOPS = 3
+SHORTEST = 1e-5  # a row that is zero but for rounding must not become a direction
 KNOWN_PER_MISSING = 9.0  # a first guess, which training adjusts
 NEGATIVE_WEIGHT = 16.0  # the more the non-links weigh, the more the top of the list matters
 KL_SCALE = 0.01
@@ -49,7 +50,7 @@ DECODER_PACE = 2.0
 CAUSAL_PACE = 0.1
 
 _PAIRS_PER_BLOCK = 400_000
-_PAIRS_IN_CACHE = 4_096
+_PAIRS_AT_ONCE = {"cpu": 32_768, "cuda": 2_000_000}  # on a CPU, about what the cache holds
 
 
 class PairDecoder(nn.Module):
@@ -93,6 +94,33 @@ class PairDecoder(nn.Module):
         """Return the log odds of a link against a uniformly drawn pair."""
         return features[0] + self(features, agreement)
 
+    def folded(self) -> "FoldedDecoder":
+        """Return `score` in the form that takes the fewest passes over the pairs."""
+        weight = torch.vstack([self.hidden_weight, self.linear_weight])
+        weight[:, :-1] /= self.spread.T
+        shift = weight[:, :-1] @ self.centre
+        weight[-1, 0] += 1
+        floor = torch.vstack([shift[:-1] - self.hidden_bias, shift.new_full((1, 1), -math.inf)])
+        constant = self.bias - shift[-1] - self.output_weight @ floor[:-1]
+        output_weight = torch.cat([self.output_weight, torch.ones_like(constant)])
+        return FoldedDecoder(weight, floor, output_weight, constant)
+
+
+class FoldedDecoder(NamedTuple):
+    """A `PairDecoder` whose weights have taken in its standardising and its biases.
+
+    For that, ReLU(h + b) is written max(h, −b) + b, and the linear part is a unit with no floor.
+    """
+
+    weight: Tensor
+    floor: Tensor
+    output_weight: Tensor
+    constant: Tensor
+
+    def score(self, inputs: Tensor) -> Tensor:
+        """Return the scores of pairs, given their features stacked on their agreement."""
+        return self.output_weight @ (self.weight @ inputs).clamp_min_(self.floor) + self.constant
+
 
 @dataclass(frozen=True, eq=False)
 class MaskedBatch:
@@ -110,6 +138,23 @@ class MaskedBatch:
     offsets: Tensor
     num_links: int
 
+    def dealt(self, count: int) -> Iterator["MaskedBatch"]:
+        """Deal the pairs into so many batches, among which the links must divide evenly."""
+        for first in range(count):
+            parts = (one[..., first::count] for one in (self.pairs, self.features, self.offsets))
+            pairs, features, offsets = (part.contiguous() for part in parts)
+            yield MaskedBatch(self.adjacency, pairs, features, offsets, self.num_links // count)
+
+    @cached_property
+    def in_play(self) -> tuple[Tensor | None, Tensor]:
+        """Return the nodes that are in a pair, and the pairs as places among them.
+
+        Where most nodes may be in one, to pick them out would save nothing, and they are None.
+        """
+        if self.adjacency.shape[0] <= self.pairs.numel():
+            return None, self.pairs
+        return self.pairs.unique(return_inverse=True)
+
 
 class EdgeMasker:
     """Makes masked batches of a graph. It knows all the links, so as to draw only true non-links.
@@ -126,37 +171,44 @@ class EdgeMasker:
     ) -> None:
         self._describe, self._hard_negatives, self._device = describe, hard_negatives, device
         self.adjacency, self._num_nodes = adjacency_matrix(graph), graph.num_nodes
-        self._is_link = Entries(self.adjacency)
+        self._is_link = Entries.of(self.adjacency, torch.device("cpu"))
         side = getattr(graph, "bipartite", None)
         self._non_links = NonLinks(links_of(graph), graph.num_nodes, side)
         # With one kind of node, uniform draws also pair a node with itself.
         self._num_draws = graph.num_nodes**2 / 2 if side is None else count_pairs(graph)
 
-    def mask(
-        self, seen: np.ndarray, hidden: np.ndarray, per_link: int, rng: np.random.Generator
-    ) -> tuple[MaskedBatch, PairFeatures]:
-        """Ask for the (2, m) ``hidden`` links among ``per_link`` times as many non-links."""
-        edge_index = torch.from_numpy(np.hstack([seen, seen[::-1]]))
+    def showing(self, seen: np.ndarray) -> PairFeatures:
+        """Return the pair features of the graph that has only these (2, m) links."""
+        # In this order, sorted links give sorted rows.
+        edge_index = torch.from_numpy(np.hstack([seen[::-1], seen]))
         adjacency = adjacency_matrix(Data(edge_index=edge_index, num_nodes=self._num_nodes))
-        pair_features = self._describe(adjacency)
+        return self._describe(adjacency).to(self._device)
+
+    def ask(
+        self,
+        pair_features: PairFeatures,
+        hidden: np.ndarray,
+        per_link: int,
+        rng: np.random.Generator,
+    ) -> MaskedBatch:
+        """Ask for the (2, m) ``hidden`` links among ``per_link`` times as many non-links."""
         count = max(per_link * hidden.shape[1], MIN_NEGATIVES)
         hard = self._hard_non_links(pair_features, count, rng)
         negatives = hard if hard.size else self._uniform_non_links(count, rng)
         pairs = np.hstack([hidden, negatives])
-        features = torch.from_numpy(pair_features.of_pairs(pairs)).to(self._device)
+        features = pair_features.of_pairs(pairs)
         if hard.size:
             offsets = features[0] - math.log(hard.shape[1] / count)
         else:
             unlinked_share = len(self._non_links) / self._num_draws
             offsets = torch.full_like(features[0], -math.log(unlinked_share))
-        batch = MaskedBatch(
-            normalised_adjacency(edge_index.to(self._device), self._num_nodes, torch.float32),
+        return MaskedBatch(
+            pair_features.step,
             torch.from_numpy(pairs).to(self._device),
             features,
             offsets,
             hidden.shape[1],
         )
-        return batch, pair_features
 
     def _hard_non_links(
         self, pair_features: PairFeatures, count: int, rng: np.random.Generator
@@ -164,8 +216,9 @@ class EdgeMasker:
         """Return those of ``count`` draws that are non-links: in a nearly complete graph, none."""
         if not self._hard_negatives:
             return np.empty((2, 0), dtype=int)
-        first, second = pairs = pair_features.hard_negatives.sample(count, rng)
-        return pairs[:, (first != second) & (self._is_link(first, second) == 0)]
+        pairs = pair_features.hard_negatives.sample(count, rng)
+        first, second = torch.from_numpy(pairs)
+        return pairs[:, ((first != second) & (self._is_link(first, second) == 0)).numpy()]
 
     def _uniform_non_links(self, count: int, rng: np.random.Generator) -> np.ndarray:
         numbers = rng.integers(len(self._non_links), size=count)
@@ -193,20 +246,25 @@ class MaskedGraph(SparseGraph):
 
         describe = partial(PairFeatures, node_features=node_features, components=components)
         masker = EdgeMasker(graph, describe, components.hard_negatives, self.device)
-        count = int(np.clip(LINKS_IN_ALL_BATCHES // links.shape[1], 2, MAX_BATCHES))
-        self.batches = []
-        for fold in itertools.islice(_folds(links.shape[1], rng), count):
-            seen = np.delete(links, fold, axis=1) if components.hidden_links else links
-            hidden = links[:, fold[: MAX_EXAMPLES // count]]
-            self.batches.append(masker.mask(seen, hidden, NEGATIVES_PER_LINK, rng)[0])
+        batches = _batches(masker, links, components.hidden_links, rng)
+        self.batches = list(itertools.islice(batches, BATCHES))
         self.upcoming_batches = itertools.cycle(self.batches)
-        self.pair_features = describe(masker.adjacency)
+        self.pair_features = describe(masker.adjacency).to(self.device)
 
 
-def _folds(num_links: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """Deal the links into folds, again and again, so that each is hidden equally often."""
+def _batches(
+    masker: EdgeMasker, links: np.ndarray, hides: bool, rng: np.random.Generator
+) -> Iterator[MaskedBatch]:
+    """Deal the links into folds, again and again, so that each is hidden equally often.
+
+    A fold that can fill several batches does, and they share the work on the graph without it.
+    """
     while True:
-        yield from np.array_split(rng.permutation(num_links), min(FOLDS, num_links))
+        for fold in np.array_split(rng.permutation(links.shape[1]), min(FOLDS, links.shape[1])):
+            pair_features = masker.showing(np.delete(links, fold, axis=1) if hides else links)
+            count = min(max(1, len(fold) // LINKS_PER_BATCH), BATCHES)
+            hidden = links[:, fold[: count * LINKS_PER_BATCH]]
+            yield from masker.ask(pair_features, hidden, NEGATIVES_PER_LINK, rng).dealt(count)
 
 
 class CCVGAEPlus(LinkModel):
@@ -267,12 +325,12 @@ class CCVGAEPlus(LinkModel):
     def encode(self, inputs: Tensor, adjacency: SparseMatrix) -> Tensor:
         """Return the means of ε: a mix of 0 to 3 hops, at length √K so that none can collapse."""
         weight = torch.eye(*self.adjustment.shape, device=inputs.device) + self.adjustment
-        hop, shares = normalize(inputs @ weight, eps=1e-5), self.hop_logits.softmax(dim=0)
+        hop, shares = normalize(inputs @ weight, eps=SHORTEST), self.hop_logits.softmax(dim=0)
         mixed = shares[0] * hop
         for share in shares[1:]:
             hop = adjacency @ hop
             mixed = mixed + share * hop
-        return normalize(mixed, eps=1e-5) * math.sqrt(len(self.log_std))
+        return normalize(mixed, eps=SHORTEST) * math.sqrt(len(self.log_std))
 
     def embed(self, graph: SparseGraph) -> Tensor:
         """Return the mean concepts, on the whole graph."""
@@ -280,8 +338,8 @@ class CCVGAEPlus(LinkModel):
 
     def score_pairs(self, graph: SparseGraph, codes: Tensor, pairs: Tensor) -> Tensor:
         """Return the link logits of (2, m) pairs, from their codes and their pair features."""
-        features = torch.from_numpy(_masked(graph).pair_features.of_pairs(pairs.numpy(force=True)))
-        return self.decoder.score(features.to(codes.device), self._agreement(codes, pairs))
+        features = _masked(graph).pair_features.of_pairs(pairs.numpy(force=True))
+        return self.decoder.score(features, self._agreement(codes, pairs))
 
     def scorer(self, graph: MaskedGraph, codes: np.ndarray) -> "PairScorer":
         """Return the scores of the fitted model, given its `embed` of the graph."""
@@ -294,8 +352,10 @@ class CCVGAEPlus(LinkModel):
         graph = _masked(graph)
         batch = next(graph.upcoming_batches)
         mean = self.encode(graph.inputs, batch.adjacency)
+        nodes, pairs = batch.in_play
+        mean = mean if nodes is None else mean[nodes]
         concepts = self.causal(draw(mean, self.log_std, generator))
-        scores = self.decoder.score(batch.features, self._agreement(concepts, batch.pairs))
+        scores = self.decoder.score(batch.features, self._agreement(concepts, pairs))
         if self.components.missing_links:
             scores = self._capped(scores, graph)
         logits = scores - batch.offsets - math.log(NEGATIVE_WEIGHT)
@@ -345,35 +405,60 @@ class PairScorer(Scorer):
     def __init__(
         self, pair_features: PairFeatures, codes: np.ndarray, decoder: PairDecoder
     ) -> None:
-        self.pair_features, self.codes = pair_features, codes
+        self.pair_features, self.codes, self.device = pair_features, codes, pair_features.device
         self.decoder = copy.deepcopy(decoder).cpu().requires_grad_(False)
-        self._exact_decoder = copy.deepcopy(self.decoder).double()
-        self._agreement = InnerProduct(codes, codes)
+
+    def to(self, device: torch.device | str) -> Self:
+        self.pair_features.to(device)
+        return super().to(device)
 
     def score_pairs(self, pairs: np.ndarray) -> np.ndarray:
-        """Return the m scores of (2, m) positions."""
-        scores = np.empty(pairs.shape[1])
+        scores, size = np.empty(pairs.shape[1]), _PAIRS_AT_ONCE[self.device.type]
         for start in range(0, len(scores), _PAIRS_PER_BLOCK):
-            block = slice(start, start + _PAIRS_PER_BLOCK)
-            ordered = np.sort(pairs[:, block], axis=0)  # (a, b) must round just as (b, a) does
-            features, agreement = (
-                self.pair_features.of_pairs(ordered),
-                self._agreement.score_pairs(ordered),
-            )
-            scores[block] = _decode(self._exact_decoder, features.astype(float), agreement)
+            block = pairs[:, start : start + _PAIRS_PER_BLOCK]
+            ordered = np.stack([block.min(axis=0), block.max(axis=0)])  # (b, a) rounds as (a, b)
+            inputs = self.pair_features.of_pairs(ordered), self._agreement.of_pairs(ordered)
+            parts = zip(*(one.split(size, dim=-1) for one in inputs), strict=True)
+            decoded = [self._exact_decoder.score(a.double(), b.double()) for a, b in parts]
+            scores[start : start + _PAIRS_PER_BLOCK] = torch.cat(decoded).numpy(force=True)
         return scores
 
-    def score_rows(self, nodes: np.ndarray, start: int = 0) -> np.ndarray:
-        """Return a row for each of some nodes: its scores with every node from ``start`` on."""
-        scores = np.empty((len(nodes), len(self.codes) - start))
-        num_rows = max(1, _PAIRS_PER_BLOCK // len(self.codes))
-        for row in range(0, len(nodes), num_rows):
-            block = slice(row, row + num_rows)
-            features = self.pair_features.of_rows(nodes[block], start)
-            agreement = self._agreement.score_rows(nodes[block], start)
-            decoded = _decode(self.decoder, features.reshape(len(features), -1), agreement.ravel())
-            scores[block] = decoded.reshape(agreement.shape)
-        return scores
+    def score_rows(self, nodes: np.ndarray, start: int = 0) -> Tensor:
+        grid = self.pair_features.of_nodes(nodes, start)
+        agreement = self._agreement.of_nodes(nodes, start)
+        steps = len(self.codes) ** 2 / 25 if len(nodes) > 1 else 0  # a block is one of many
+        if self.pair_features.is_standard and is_worth_compiling(self.device, steps):
+            return self._compiled(grid, agreement).T
+        scores, size = (
+            torch.empty_like(agreement),
+            _PAIRS_AT_ONCE[self.device.type] // len(nodes) + 1,
+        )
+        for top in range(0, len(scores), size):
+            part = slice(top, top + size)
+            inputs = torch.stack([*self.pair_features.of_grid(grid, part), agreement[part]])
+            scores[part] = self._folded_decoder.score(inputs.flatten(1)).view(-1, len(nodes))
+        return scores.T
+
+    def _compiled(self, grid: Grid, agreement: Tensor) -> Tensor:
+        from cclib.models import kernels
+
+        groups = *grid[:3], [*grid.likenesses, agreement], self._folded_decoder
+        *arrays, decoder = (tuple(one.contiguous().numpy() for one in group) for group in groups)
+        mixture = np.array(self.pair_features.hard_negatives.mixture, dtype=np.float32)
+        return torch.from_numpy(kernels.decode_columns(*arrays, mixture, decoder))
+
+    @cached_property
+    def _agreement(self) -> Products:
+        codes = torch.as_tensor(self.codes, device=self.device)
+        return Products(codes, codes)
+
+    @cached_property
+    def _exact_decoder(self) -> PairDecoder:
+        return copy.deepcopy(self.decoder).to(self.device, torch.float64)
+
+    @cached_property
+    def _folded_decoder(self) -> FoldedDecoder:
+        return copy.deepcopy(self.decoder).to(self.device).folded()
 
     def arrays(self) -> Arrays:
         of_nodes = vars(self.pair_features.node_features)
@@ -393,8 +478,3 @@ class PairScorer(Scorer):
     @staticmethod
     def _pair_features(arrays: Arrays, node_features: NodeFeatures) -> PairFeatures:
         return PairFeatures(arrays["adjacency"], node_features, Components())
-
-
-def _decode(decoder: PairDecoder, features: np.ndarray, agreement: np.ndarray) -> np.ndarray:
-    parts = (torch.from_numpy(one).split(_PAIRS_IN_CACHE, dim=-1) for one in (features, agreement))
-    return torch.cat(list(map(decoder.score, *parts))).numpy()

@@ -115,7 +115,6 @@ class FusedCCVGAE(FusedVGAE):
         self._beta = self._noise.new_tensor([model.beta for model in models])
         self._has_features = graphs[0].has_features
         self._num_entries = num_nodes * graphs[0].num_features
-        self._dag_scales = 2 * self._alpha[:, None, None]
         self._mse_scales = self._beta[:, None, None] * (2 / self._num_entries)
         self._squared_norms = torch.stack([graph.features.squared_norm for graph in graphs])
         self._exact_identity = torch.eye(size, dtype=torch.float64, device=self._noise.device)
@@ -127,7 +126,7 @@ class FusedCCVGAE(FusedVGAE):
     def _from_codes(self, codes: Tensor, generators: Generators) -> tuple[Named, Named, Tensor]:
         phi = self.weights["causal.weight"] * self._off_diagonal
         total_effects, _ = torch.linalg.inv_ex(self._identity - phi)
-        dag, dag_gradient = self._acyclicity(phi)
+        dag, dag_gradient = acyclicity_and_gradient(phi, self._exact_identity)
         concepts = codes.bmm(total_effects)
         recon, grad = self._pair_loss(concepts, generators)
         gradients, mse = {}, torch.zeros_like(recon)
@@ -136,19 +135,10 @@ class FusedCCVGAE(FusedVGAE):
 
         grad = grad.bmm(total_effects.mT)
         # G = GΦ + ε, so a change of Φ acts as a change of ε by G times as much.
-        gradients["causal.weight"] = dag_gradient.baddbmm_(concepts.mT, grad).mul_(
-            self._off_diagonal
-        )
+        dag_gradient.mul_(self._alpha[:, None, None]).baddbmm_(concepts.mT, grad)
+        gradients["causal.weight"] = dag_gradient.mul_(self._off_diagonal)
         loss = recon.addcmul(self._alpha, dag).addcmul_(self._beta, mse)
         return {"loss": loss, "recon": recon, "dag": dag, "mse": mse}, gradients, grad
-
-    def _acyclicity(self, phi: Tensor) -> tuple[Tensor, Tensor]:
-        """Return tr(Sᴷ) − K for S = I + Φ∘Φ / K, and α times its gradient 2Φ∘(Sᴷ⁻¹)ᵀ."""
-        size = phi.shape[1]
-        step = self._exact_identity.addcmul(phi, phi, value=1 / size)
-        power = torch.linalg.matrix_power(step, size - 1).mT
-        dag = (step * power).sum(dim=(1, 2)).sub_(size).to(phi.dtype)
-        return dag, (phi * self._dag_scales).mul_(power)
 
     def _feature_term(self, concepts: Tensor, grad: Tensor) -> tuple[Tensor, Tensor]:
         """Return the mean of (X − GWᵀ)², where G ends in ones, and β times its gradient in W.
@@ -169,8 +159,13 @@ class FusedCCVGAE(FusedVGAE):
         return mse, residue.mul_(self._mse_scales)
 
 
-# A subclass has a loss of its own, so only these very classes qualify.
-FUSED: dict[type, Any] = {VGAE: FusedVGAE, CCVGAE: FusedCCVGAE}
+def acyclicity_and_gradient(phi: Tensor, exact_identity: Tensor) -> tuple[Tensor, Tensor]:
+    """Return each run's tr(Sᴷ) − K for S = I + Φ∘Φ / K, and its gradient 2Φ∘(Sᴷ⁻¹)ᵀ."""
+    size = phi.shape[1]
+    step = exact_identity.addcmul(phi, phi, value=1 / size)
+    power = torch.linalg.matrix_power(step, size - 1).mT
+    dag = (step * power).sum(dim=(1, 2)).sub_(size).to(phi.dtype)
+    return dag, (2 * phi).mul_(power)
 
 
 class PairLoss:
@@ -342,25 +337,32 @@ _DEFAULTS: dict[str, Any] = {
 
 
 class BatchedAdam:
-    """`torch.optim.Adam` with its defaults, without bookkeeping that takes longer than a step."""
+    """`torch.optim.Adam` with its defaults, without bookkeeping that takes longer than a step.
 
-    def __init__(self, weights: dict[str, Tensor], learning_rates: Sequence[float]) -> None:
-        self.weights = weights
-        self._runs_by_rate = defaultdict(list)
-        for run, rate in enumerate(learning_rates):
-            self._runs_by_rate[rate].append(run)
+    Args:
+        weights: By name, with the runs along the first axis.
+        learning_rates: For each run, the step size of each name.
+    """
+
+    def __init__(self, weights: Named, learning_rates: Sequence[dict[str, float]]) -> None:
+        self.weights, self._learning_rates = weights, learning_rates
+        self._groups: dict[float, list[tuple[str, int]]] = defaultdict(list)
         self._states: dict[float, list[list[Tensor]]] = {}
 
     @torch.inference_mode()
-    def step(self, gradients: dict[str, Tensor]) -> None:
-        """Move the weights that have a gradient, which must be the same ones at every step."""
-        by_run = [gradient.unbind() for gradient in gradients.values()]
-        for rate, runs in self._runs_by_rate.items():
+    def step(self, gradients: Named, share: float = 1.0) -> None:
+        """Take a share of a step, for the weights that have a gradient: always the same ones."""
+        if not self._groups:
+            for name in gradients:
+                for run, rates in enumerate(self._learning_rates):
+                    self._groups[rates[name]].append((name, run))
+        by_run = {name: gradient.unbind() for name, gradient in gradients.items()}
+        for rate, members in self._groups.items():
             if rate not in self._states:
-                own = [self.weights[name][run] for name in gradients for run in runs]
+                own = [self.weights[name][run] for name, run in members]
                 means, squares = ([torch.zeros_like(w) for w in own] for _ in range(2))
                 counts = [w.new_zeros((), dtype=torch.float32) for w in own]
                 self._states[rate] = [own, means, squares, counts]
             own, means, squares, counts = self._states[rate]
-            grads = [gradient[run] for gradient in by_run for run in runs]
-            adam(own, grads, means, squares, [], counts, lr=rate, fused=True, **_DEFAULTS)
+            grads = [by_run[name][run] for name, run in members]
+            adam(own, grads, means, squares, [], counts, lr=rate * share, fused=True, **_DEFAULTS)

@@ -1,14 +1,18 @@
 """Scores that need no training. A model has to beat them to be worth its cost."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
+from torch import Tensor
 from torch_geometric.data import Data
 
 from cclib.data.graph import adjacency_matrix, feature_matrix
-from cclib.models.scorers import Arrays, Entries, InnerProduct, Scorer, blocks
+from cclib.models.products import Entries, SparseProducts, blocks, positions
+from cclib.models.scorers import Arrays, InnerProduct, Scorer
+from cclib.nn.sparse import Rows
 
 
 class Heuristic:
@@ -79,7 +83,6 @@ class ThreeSteps(Scorer):
         scale = sparse.diags_array(1 / np.sqrt(np.maximum(degrees, 1)))
         self.adjacency, self._middle = adjacency, scale @ adjacency @ scale
         self._degrees, self._num_two_steps = np.diff(adjacency.indptr), adjacency @ degrees
-        self._middle_step = Entries(self._middle)
 
     def score_pairs(self, pairs: np.ndarray) -> np.ndarray:
         """Return the m scores of (2, m) positions, each by the cheaper of two ways."""
@@ -90,28 +93,40 @@ class ThreeSteps(Scorer):
         # A hub's neighbour has many walks of two steps, and yet few ways to meet a partner.
         meets = np.bincount(starts, meetings)[starts] < self._num_two_steps[starts]
         scores = np.empty(len(starts))
-        for block in blocks(np.flatnonzero(meets), meetings[meets]):
-            scores[block] = self._by_meeting(*pairs[:, block])
-        order = np.flatnonzero(~meets)[np.argsort(starts[~meets])]
-        is_new_start = np.diff(starts[order], prepend=-1) > 0
-        for block in blocks(order, self._num_two_steps[starts[order]] * is_new_start):
-            scores[block] = self._by_walking(*pairs[:, block])
+        places = np.flatnonzero(meets)
+        for block in blocks(meetings[places], self.device):
+            scores[places[block]] = self._by_meeting(pairs[:, places[block]]).numpy(force=True)
+        places = np.flatnonzero(~meets)[np.argsort(starts[~meets])]
+        is_new_start = np.diff(starts[places], prepend=-1) > 0
+        for block in blocks(self._num_two_steps[starts[places]] * is_new_start, self.device):
+            scores[places[block]] = self._by_walking(pairs[:, places[block]]).numpy(force=True)
         return scores
 
-    def _by_meeting(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        pair, near_start = self.adjacency[starts].nonzero()
-        step, near_end = self.adjacency[ends[pair]].nonzero()
-        return np.bincount(pair[step], self._middle_step(near_start[step], near_end), len(starts))
+    def _by_meeting(self, pairs: np.ndarray) -> Tensor:
+        (starts, ends), adjacency = positions(pairs, self.device), self._rows[0]
+        pair, near_start, _ = adjacency.entries(starts)
+        step, near_end, _ = adjacency.entries(ends[pair])
+        weights = self._middle_step(near_start[step], near_end)
+        return weights.new_zeros(len(starts)).index_add_(0, pair[step], weights)
 
-    def _by_walking(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        distinct, row_of = np.unique(starts, return_inverse=True)
-        two_steps = (self.adjacency[distinct] @ self._middle).sorted_indices()
-        return InnerProduct(two_steps, self.adjacency).score_pairs(np.stack([row_of, ends]))
+    def _by_walking(self, pairs: np.ndarray) -> Tensor:
+        distinct, row_of = np.unique(pairs[0], return_inverse=True)
+        two_steps = self.adjacency[distinct] @ self._middle
+        products = SparseProducts(two_steps, self.adjacency, self.device)
+        return products.of_pairs(np.stack([row_of, pairs[1]]))
 
-    def score_rows(self, nodes: np.ndarray, start: int = 0) -> np.ndarray:
-        """Return a row for each of some nodes: its scores with every node from ``start`` on."""
-        two_steps = self.adjacency[nodes] @ self._middle
-        return (self.adjacency @ two_steps.T.toarray()).T[:, start:]
+    def score_rows(self, nodes: np.ndarray, start: int = 0) -> Tensor:
+        adjacency, middle = self._rows
+        one_step = adjacency.as_columns(positions(nodes, self.device), len(self._degrees))
+        return adjacency.since(start).times(middle.times(one_step)).T
+
+    @cached_property
+    def _rows(self) -> list[Rows]:
+        return [Rows.of(matrix, self.device) for matrix in (self.adjacency, self._middle)]
+
+    @cached_property
+    def _middle_step(self) -> Entries:
+        return Entries.of(self._middle, self.device)
 
     def arrays(self) -> Arrays:
         return {"adjacency": self.adjacency}

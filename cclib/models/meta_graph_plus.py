@@ -24,8 +24,17 @@ from cclib.data.graph import links_of
 from cclib.models.base import link_loss
 from cclib.models.ccvgae_plus import EdgeMasker, MaskedBatch, PairDecoder, PairScorer
 from cclib.models.meta_graph import Example, GraphSignature, MetaModel, Task, Weights
-from cclib.models.pair_features import Components, NodeFeatures, PairFeatures
-from cclib.models.scorers import Arrays, InnerProduct
+from cclib.models.pair_features import (
+    Components,
+    Ends,
+    Likeness,
+    NodeFeatures,
+    PairFeatures,
+    sums_and_gaps,
+)
+from cclib.models.paths import PathCounts
+from cclib.models.products import SparseProducts, positions
+from cclib.models.scorers import Arrays
 from cclib.nn.causal import CausalLayer, acyclicity
 from cclib.nn.gcn import draw, glorot, kl_divergence, pair_logits
 
@@ -113,41 +122,51 @@ class FamilyPairFeatures(PairFeatures):
     ) -> None:
         super().__init__(adjacency, node_features, Components())
         self.recall = recall
-        self._by_chance = InnerProduct(recall.presence, recall.presence)
-        crowds = np.log(np.bincount(recall.kinds))
-        self._of_kinds = np.stack([crowds, recall.appeal])[:, recall.kinds]
 
-    def of_pairs(self, pairs: np.ndarray) -> np.ndarray:
-        """Return the (features, m) values of (2, m) positions."""
-        size = len(self.recall.appeal)
-        first, second = self.recall.kinds[pairs]
-        distinct, place = np.unique(first * size + second, return_inverse=True)
-        kinds = np.stack(np.divmod(distinct, size))
-        seen, by_chance = self.recall.links[kinds[0], kinds[1]], self._by_chance.score_pairs(kinds)
-        recalled = self._recalled(pairs[0], pairs[1], seen[place], by_chance[place])
-        return np.vstack([super().of_pairs(pairs), *recalled], dtype=np.float32)
-
-    def of_rows(self, nodes: np.ndarray, start: int = 0) -> np.ndarray:
-        """Return the (features, len(nodes), others) values with every node from ``start`` on."""
+    def _describe_nodes(self, component: np.ndarray) -> list[np.ndarray]:
         kinds = self.recall.kinds
-        seen = self.recall.links[kinds[nodes]].toarray()[:, kinds[start:]]
-        by_chance = self._by_chance.score_rows(kinds[nodes])[:, kinds[start:]]
-        recalled = self._recalled(nodes[:, None], np.arange(start, len(kinds)), seen, by_chance)
-        return np.vstack(
-            [super().of_rows(nodes, start), np.stack(list(recalled))], dtype=np.float32
-        )
+        crowds = np.log(np.bincount(kinds))
+        return [*super()._describe_nodes(component), crowds[kinds], self.recall.appeal[kinds]]
 
-    def _recalled(
-        self, first: np.ndarray, second: np.ndarray, seen: np.ndarray, by_chance: np.ndarray
-    ) -> Iterator[np.ndarray]:
-        crowds, appeal = self._of_kinds
-        same_kind = self.recall.kinds[first] == self.recall.kinds[second]
-        yield from (same_kind, same_kind * (np.log(len(crowds)) - crowds[first]))
-        by_appeal = by_chance * np.exp(appeal[first] + appeal[second])
-        yield from (np.log1p(seen), np.log(by_chance + 0.01))
-        yield np.log((seen + 0.1) / (by_chance + 0.1))
-        yield np.log((seen + 0.1) / (by_appeal + 0.1))
-        yield from self._sums_and_gaps(self._of_kinds, first, second)
+    def _describe_likenesses(self) -> Iterator[Likeness]:
+        yield from super()._describe_likenesses()
+        kinds, links, presence = self.recall.kinds, self.recall.links, self.recall.presence
+        identity = sparse.eye_array(links.shape[0], format="csr")
+        for left, right in (identity, identity), (links, identity), (presence, presence):
+            yield _ByKind(SparseProducts(left, right, self.device), kinds)
+
+    def _features(
+        self, first: Ends, second: Ends, paths: PathCounts, likenesses: Sequence[Tensor]
+    ) -> list[Tensor]:
+        *usual, same_kind, seen, by_chance = likenesses
+        crowds, appeal = sums_and_gaps(first, second, slice(-2, None))
+        by_appeal = by_chance * appeal[0].exp()
+        return [
+            *super()._features(first, second, paths, usual),
+            *(same_kind, same_kind * (math.log(len(self.degrees)) - first.values[-2])),
+            *(seen.log1p(), (by_chance + 0.01).log()),
+            ((seen + 0.1) / (by_chance + 0.1)).log(),
+            ((seen + 0.1) / (by_appeal + 0.1)).log(),
+            *crowds,
+            *appeal,
+        ]
+
+
+class _ByKind:
+    """A likeness of two nodes that is the product of their kinds' rows."""
+
+    def __init__(self, products: SparseProducts, kinds: np.ndarray) -> None:
+        self._products, self._kinds = products, kinds
+
+    def of_pairs(self, pairs: np.ndarray) -> Tensor:
+        (first, second), size = self._kinds[pairs], len(self._kinds)
+        distinct, place = np.unique(first * size + second, return_inverse=True)
+        products = self._products.of_pairs(np.stack(np.divmod(distinct, size)))
+        return products[positions(place, products.device)]
+
+    def of_nodes(self, nodes: np.ndarray, start: int = 0) -> Tensor:
+        products = self._products.of_nodes(self._kinds[nodes])
+        return products[positions(self._kinds[start:], products.device)]
 
 
 class FamilyScorer(PairScorer):
@@ -201,10 +220,10 @@ class _CachedPairFeatures:
     """Stands in for `PairFeatures`, and works out those of the same pairs only once."""
 
     def __init__(self, pair_features: PairFeatures) -> None:
-        self._pair_features = pair_features
-        self._features: dict[bytes, np.ndarray] = {}
+        self._pair_features, self.device = pair_features, pair_features.device
+        self._features: dict[bytes, Tensor] = {}
 
-    def of_pairs(self, pairs: np.ndarray) -> np.ndarray:
+    def of_pairs(self, pairs: np.ndarray) -> Tensor:
         if (key := pairs.tobytes()) not in self._features:
             self._features[key] = self._pair_features.of_pairs(pairs)
         return self._features[key]
@@ -332,10 +351,10 @@ class CCMetaGraphPlus(MetaModel[MaskedProblem]):
         x = torch.empty(graph.num_nodes, 0) if graph.x is None else graph.x.to_dense()
 
         def problem(known: Data, seen: np.ndarray, hidden: np.ndarray) -> MaskedProblem:
-            batch, pair_features = EdgeMasker(known, describe, True, self.device).mask(
-                seen, hidden[:, :MAX_LINKS], NEGATIVES_PER_LINK, rng
-            )
-            degrees = torch.from_numpy(pair_features.adjacency.sum(axis=1))
+            masker = EdgeMasker(known, describe, True, self.device)
+            pair_features = masker.showing(seen)
+            batch = masker.ask(pair_features, hidden[:, :MAX_LINKS], NEGATIVES_PER_LINK, rng)
+            degrees = torch.from_numpy(pair_features.degrees)
             return MaskedProblem(
                 batch, pair_features, torch.column_stack([x, degrees.log1p()]).to(self.device)
             )

@@ -3,19 +3,25 @@
 A saved model holds weights for these features, in this order, so their meaning must never change.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, Protocol
 
 import numpy as np
+import torch
 from scipy import sparse, stats
 from scipy.sparse.csgraph import connected_components
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
+from torch import Tensor
 from torch_geometric.data import Data
 
-from cclib.data.graph import adjacency_matrix, feature_matrix, side_of
-from cclib.models.scorers import Entries, InnerProduct, blocks
+from cclib.data.graph import feature_matrix, side_of
+from cclib.models.paths import PathCounts, Paths
+from cclib.models.products import Products, SparseProducts, positions
+from cclib.models.scorers import Movable
+from cclib.nn.sparse import Rows, SparseMatrix
 
 PROBE_SIZE = 64
 PROFILE_SIZE = 128
@@ -75,7 +81,7 @@ class NodeFeatures:
     def of(cls, graph: Data, rng: np.random.Generator) -> "NodeFeatures":
         """Return those of a graph from `cclib.data.as_graph`."""
         probes = rng.standard_normal((graph.num_nodes, PROBE_SIZE), dtype=np.float32)
-        degrees = adjacency_matrix(graph).sum(axis=1)
+        degrees = np.bincount(graph.edge_index[0], minlength=graph.num_nodes)
         levels, counts = np.unique(degrees, return_counts=True)
         affordable = levels[np.cumsum(counts * levels**2) <= MAX_TWO_STEP_PATHS]
         relays = degrees <= affordable.max(initial=0)
@@ -113,69 +119,27 @@ def weigh_features(x: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array(normalize(terms) if terms.nnz else terms, dtype=np.float32)
 
 
-class PathCounts(NamedTuple):
-    """Three sums for each pair of nodes (u, v), where d is a degree.
-
-    Attributes:
-        shared: The number of paths u–a–v.
-        allocation: The same paths, each weighted by 1 / d(a): resource allocation.
-        three_step: The walks u–a–b–v, each weighted by 1 / √(d(a) d(b)).
-    """
-
-    shared: np.ndarray
-    allocation: np.ndarray
-    three_step: np.ndarray
-
-
-class Paths:
-    """Count paths by pair or by row. Only ``relays`` may be the middle of a three-step path."""
-
-    def __init__(self, adjacency: sparse.csr_array, relays: np.ndarray) -> None:
-        self._adjacency = adjacency
-        self._degrees = np.diff(adjacency.indptr)
-        self._shares = 1 / np.maximum(self._degrees, 1)
-        scale = sparse.diags_array(np.sqrt(self._shares) * relays, dtype=adjacency.dtype)
-        self._two_steps = adjacency @ (scale @ adjacency @ scale)
-        self._link, self._two_step = Entries(adjacency), Entries(self._two_steps)
-
-    def of_pairs(self, pairs: np.ndarray) -> PathCounts:
-        """Return the counts of (2, m) positions, in time that grows with the smaller degree."""
-        hubs, others = np.where(np.diff(self._degrees[pairs], axis=0) > 0, pairs[::-1], pairs)
-        counts = np.zeros((3, len(hubs)))
-        order = np.argsort(hubs, kind="stable")  # nearby look-ups are several times faster
-        for block in blocks(order, self._degrees[others[order]]):
-            pair, neighbour = self._adjacency[others[block]].nonzero()
-            hub = hubs[block][pair]
-            is_shared = self._link(hub, neighbour)
-            terms = is_shared, is_shared * self._shares[neighbour], self._two_step(hub, neighbour)
-            counts[:, block] = [np.bincount(pair, term, len(block)) for term in terms]
-        return PathCounts(*counts.astype(np.float32))
-
-    def of_rows(self, nodes: np.ndarray) -> PathCounts:
-        """Return the (len(nodes), all nodes) counts of some nodes with every node."""
-        rows = self._adjacency[nodes]
-        shares = sparse.csr_array(rows * self._shares, dtype=rows.dtype)
-        return PathCounts(
-            (rows @ self._adjacency).toarray(),
-            (shares @ self._adjacency).toarray(),
-            np.ascontiguousarray((self._adjacency @ self._two_steps[nodes].T.toarray()).T),
-        )
-
-
 class HardNegatives:
     """A mixture of uniform pairs, pairs of well-connected nodes, and pairs with a neighbour.
 
     A classifier of links against pairs drawn with probability q learns log p − log q. Adding
     log(q / uniform) back gives the score that uniform pairs would have taught, learned with most
     care among the pairs that could reach the top of a list.
+
+    Attributes:
+        popularity: Each node's degree plus one, over the mean of that.
+        mixture: For two different nodes, q / uniform is the sum of these four numbers times 1, the
+            product of their popularities, their resource allocation and their three-step count.
     """
 
     def __init__(self, adjacency: sparse.csr_array) -> None:
         self._adjacency = adjacency
         self._degrees = np.diff(adjacency.indptr)
-        self._popularity = ((self._degrees + 1) / np.mean(self._degrees + 1)).astype(np.float32)
+        self.popularity = ((self._degrees + 1) / np.mean(self._degrees + 1)).astype(np.float32)
         self._forks = np.maximum(self._degrees - 1, 0)
         self._total_forks = int(self._forks.sum())
+        close = CLOSE * len(self._degrees) ** 2 / max(self._total_forks, 1)
+        self.mixture = UNIFORM, POPULAR, close, 0.0
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Draw up to ``count`` ordered pairs. Some may be links, or a node with itself."""
@@ -196,12 +160,6 @@ class HardNegatives:
             parts.append(self._adjacency.indices[places])
         return np.concatenate(parts, axis=1)
 
-    def log_ratio(self, first: np.ndarray, second: np.ndarray, paths: PathCounts) -> np.ndarray:
-        """Return log(q / uniform) for pairs of different nodes, given their paths."""
-        popular = self._popularity[first] * self._popularity[second]
-        close = paths.allocation * (len(self._degrees) ** 2 / max(self._total_forks, 1))
-        return np.log(UNIFORM + POPULAR * popular + CLOSE * close)
-
 
 class BipartiteHardNegatives:
     """The same mixture across two kinds of node, where the closest pairs are three steps apart."""
@@ -209,14 +167,14 @@ class BipartiteHardNegatives:
     def __init__(self, adjacency: sparse.csr_array, side: np.ndarray, relays: np.ndarray) -> None:
         self._adjacency, self._degrees = adjacency, np.diff(adjacency.indptr)
         self._kinds = np.flatnonzero(~side), np.flatnonzero(side)
-        self._popularity = (self._degrees + 1).astype(np.float32)
+        self.popularity = (self._degrees + 1).astype(np.float32)
         for kind in self._kinds:
-            self._popularity[kind] /= self._popularity[kind].mean()
+            self.popularity[kind] /= self.popularity[kind].mean()
         links = np.stack(sparse.triu(adjacency).nonzero())
         self._middles = links[:, relays[links].all(axis=0)]
         self._weights = np.sqrt(self._degrees[self._middles].prod(axis=0, dtype=float))
         num_pairs = len(self._kinds[0]) * len(self._kinds[1])
-        self._close_scale = num_pairs / max(float(self._weights.sum()), 1)
+        self.mixture = UNIFORM, POPULAR, 0.0, CLOSE * num_pairs / max(float(self._weights.sum()), 1)
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Draw up to ``count`` pairs. Some may be links."""
@@ -235,14 +193,42 @@ class BipartiteHardNegatives:
         places = self._adjacency.indptr[middles] + rng.integers(self._degrees[middles])
         return np.hstack([ends, self._adjacency.indices[places]])
 
-    def log_ratio(self, first: np.ndarray, second: np.ndarray, paths: PathCounts) -> np.ndarray:
-        """Return log(q / uniform) for pairs of two kinds, given their paths."""
-        popular = self._popularity[first] * self._popularity[second]
-        return np.log(UNIFORM + POPULAR * popular + CLOSE * self._close_scale * paths.three_step)
+
+class Likeness(Protocol):
+    """An inner product of something about two nodes; see `cclib.models.products`."""
+
+    def of_pairs(self, pairs: np.ndarray) -> Tensor: ...
+
+    def of_nodes(self, nodes: np.ndarray, start: int = 0) -> Tensor: ...
 
 
-class PairFeatures:
-    """Symmetric features of pairs, as an array with the features along its first axis.
+class Ends(NamedTuple):
+    """What the features need of one end of each pair. The pairs lie along the last axes.
+
+    Attributes:
+        order: Symmetry needs an order of the two ends: by kind if there are two, else by degree.
+        popularity: That of the hard negatives.
+        component: The number of its connected component.
+        values: Its degree plus one, and then each value whose sum and gap are features.
+    """
+
+    order: Tensor
+    popularity: Tensor
+    component: Tensor
+    values: Tensor
+
+
+class Grid(NamedTuple):
+    """The pairs of some nodes with many others. Each count and likeness is (others, nodes)."""
+
+    nodes: Ends
+    others: Ends
+    paths: PathCounts
+    likenesses: list[Tensor]
+
+
+class PairFeatures(Movable):
+    """Symmetric features of pairs, as a tensor with the features along its first axis.
 
     The first feature is the correction for hard negatives; see `HardNegatives`.
     """
@@ -250,108 +236,150 @@ class PairFeatures:
     def __init__(
         self, adjacency: sparse.csr_array, node_features: NodeFeatures, components: Components
     ) -> None:
-        adjacency = adjacency.astype(np.float32)
-        self.adjacency, self.node_features, self._components = adjacency, node_features, components
+        self.adjacency = adjacency = adjacency.astype(np.float32, copy=False)
+        self.node_features, self._components = node_features, components
+        self.degrees = np.diff(adjacency.indptr).astype(np.float32)
         self.hard_negatives = (
             HardNegatives(adjacency)
             if node_features.side is None
             else BipartiteHardNegatives(adjacency, node_features.side, node_features.relays)
         )
-        self._paths = Paths(adjacency, node_features.relays)
-        self._degrees = adjacency.sum(axis=1)
-        # Symmetry needs an order of the two ends: by kind if there are two, else by degree.
-        self._order = (
-            self._degrees if node_features.side is None else node_features.side.astype(np.float32)
-        )
-        self._component = connected_components(adjacency, directed=False)[1]
-        self._surroundings = self._describe_surroundings(adjacency)
-        self._likenesses = list(self._describe_likenesses(adjacency))
 
-    def of_pairs(self, pairs: np.ndarray) -> np.ndarray:
+    def of_pairs(self, pairs: np.ndarray) -> Tensor:
         """Return the (features, m) values of (2, m) positions."""
-        paths = self._paths.of_pairs(pairs)
-        return self._features(pairs[0], pairs[1], paths, lambda one: one.score_pairs(pairs))
-
-    def of_rows(self, nodes: np.ndarray, start: int = 0) -> np.ndarray:
-        """Return the (features, len(nodes), others) values with every node from ``start`` on."""
-        others = np.arange(start, len(self._degrees))
-        paths = PathCounts(*(counts[:, start:] for counts in self._paths.of_rows(nodes)))
-        return self._features(
-            nodes[:, None], others, paths, lambda one: one.score_rows(nodes, start)
+        first, second = (
+            Ends(*(one.index_select(-1, nodes) for one in self._ends))
+            for nodes in positions(pairs, self.device)
         )
+        likenesses = [one.of_pairs(pairs).float() for one in self._likenesses]
+        return torch.stack(self._features(first, second, self._paths.of_pairs(pairs), likenesses))
+
+    def of_nodes(self, nodes: np.ndarray, start: int = 0) -> Grid:
+        """Return the makings of the features of some nodes with every node from ``start`` on."""
+        columns = positions(nodes, self.device)
+        return Grid(
+            Ends(*(one.index_select(-1, columns) for one in self._ends)),
+            Ends(*(one[..., start:] for one in self._ends)),
+            self._paths.of_nodes(nodes, start),
+            [one.of_nodes(nodes, start).float() for one in self._likenesses],
+        )
+
+    def of_grid(self, grid: Grid, part: slice) -> list[Tensor]:
+        """Return an (others, nodes) tensor for each feature, for a part of a grid's others."""
+        return self._features(
+            Ends(*(one[..., None, :] for one in grid.nodes)),
+            Ends(*(one[..., part, None] for one in grid.others)),
+            PathCounts(*(one[part] for one in grid.paths)),
+            [one[part] for one in grid.likenesses],
+        )
+
+    @property
+    def is_standard(self) -> bool:
+        """Whether these are the very features that `cclib.models.kernels` has compiled."""
+        return type(self) is PairFeatures and self._components == Components()
 
     def _features(
-        self,
-        first: np.ndarray,
-        second: np.ndarray,
-        paths: PathCounts,
-        measure: Callable[[InnerProduct], np.ndarray],
-    ) -> np.ndarray:
-        features = [self.hard_negatives.log_ratio(first, second, paths)]
-        if not self._components.hard_negatives:
-            features[0][:] = 0
+        self, first: Ends, second: Ends, paths: PathCounts, likenesses: Sequence[Tensor]
+    ) -> list[Tensor]:
+        uniform, popular, by_allocation, by_three_step = self.hard_negatives.mixture
+        ratio = (popular * first.popularity * second.popularity).add_(uniform)
+        ratio.add_(paths.allocation, alpha=by_allocation).add_(
+            paths.three_step, alpha=by_three_step
+        )
+        features = [ratio.log_() if self._components.hard_negatives else ratio.zero_()]
         if self._components.structure:
-            features += self._structure(first, second, paths)
+            degrees, *surroundings = sums_and_gaps(first, second, slice(4))
+            features += _structure(*degrees, paths)
+            features += [feature for both in surroundings for feature in both]
         if self._components.regions:
-            features.append(self._component[first] == self._component[second])
-        return np.stack([*features, *map(measure, self._likenesses)], dtype=np.float32)
+            is_joined = torch.empty_like(paths.shared)
+            features.append(torch.eq(first.component, second.component, out=is_joined))
+        return [*features, *likenesses]
 
-    def _structure(
-        self, first: np.ndarray, second: np.ndarray, paths: PathCounts
-    ) -> Iterator[np.ndarray]:
-        degrees = self._degrees[first] + 1, self._degrees[second] + 1
-        is_in_order = self._order[first] < self._order[second]
-        low, high = np.where(is_in_order, *degrees), np.where(~is_in_order, *degrees)
-        yield from (np.log(low), np.log(high))
-        yield from (np.log(1 + paths.shared), np.log(1 + 4 * paths.allocation))
-        yield from (paths.shared / low, paths.shared / high)
-        yield from (np.log(1 + 10 * paths.three_step), paths.three_step / np.sqrt(low * high))
-        yield from self._sums_and_gaps(self._surroundings, first, second)
+    @cached_property
+    def step(self) -> SparseMatrix:
+        """The normalised adjacency Â, as `cclib.nn.gcn.normalised_adjacency` defines it."""
+        looped = self.adjacency + sparse.eye_array(
+            len(self.degrees), dtype=np.float32, format="csr"
+        )
+        scale = 1 / np.sqrt(self.degrees + 1)
+        looped.data = scale.repeat(np.diff(looped.indptr)) * scale[looped.indices]
+        return SparseMatrix.symmetric(Rows.of(looped, self.device))
 
-    def _sums_and_gaps(
-        self, values: np.ndarray, first: np.ndarray, second: np.ndarray
-    ) -> Iterator[np.ndarray]:
-        """Yield two symmetric features for each row of nodes' values."""
-        sign = np.sign(self._order[first] - self._order[second])
-        for value in values:
-            yield from (value[first] + value[second], (value[first] - value[second]) * sign)
+    @cached_property
+    def _paths(self) -> Paths:
+        return Paths(self.adjacency, self.node_features.relays, self.device)
 
-    def _describe_surroundings(self, adjacency: sparse.csr_array) -> np.ndarray:
-        """Return each node's mean neighbour's log degree, clustering and log component size."""
-        links = np.stack(sparse.triu(adjacency).nonzero())
-        triangles = np.tile(self._paths.of_pairs(links).shared, 2)
-        closed = np.bincount(links.ravel(), triangles, len(self._degrees))
-        described = [
-            adjacency @ np.log1p(self._degrees) / np.maximum(self._degrees, 1),
-            closed / np.maximum(self._degrees * (self._degrees - 1), 1),
-            np.log(np.bincount(self._component)[self._component]),
+    @cached_property
+    def _ends(self) -> Ends:
+        """Those of every node."""
+        side = self.node_features.side
+        # The matrix is symmetric, so its strong components are the same, and need no transpose.
+        component = connected_components(self.adjacency, connection="strong")[1]
+        order = self.degrees if side is None else side.astype(np.float32)
+        values = np.stack(self._describe_nodes(component), dtype=np.float32)
+        arrays = order, self.hard_negatives.popularity, component, values
+        return Ends(*(torch.as_tensor(array, device=self.device) for array in arrays))
+
+    def _describe_nodes(self, component: np.ndarray) -> list[np.ndarray]:
+        """Return degree + 1, the mean neighbour's log degree, clustering and log component size."""
+        adjacency, degrees = self.adjacency, self.degrees
+        nodes = np.arange(len(degrees)).repeat(np.diff(adjacency.indptr))
+        is_once = np.flatnonzero(nodes < adjacency.indices)
+        links = np.stack([nodes[is_once], adjacency.indices[is_once]])
+        shared = SparseProducts(adjacency, adjacency, self.device).of_pairs(links).numpy(force=True)
+        closed = sum(np.bincount(ends, shared, len(degrees)) for ends in links)
+        return [
+            degrees + 1,
+            adjacency @ np.log1p(degrees) / np.maximum(degrees, 1),
+            closed / np.maximum(degrees * (degrees - 1), 1),
+            np.log(np.bincount(component)[component]),
         ]
-        return np.stack(described, dtype=np.float32)
 
-    def _describe_likenesses(self, adjacency: sparse.csr_array) -> Iterator[InnerProduct]:
-        scale = sparse.diags_array(1 / np.sqrt(self._degrees + 1))
-        step = scale @ (adjacency + sparse.eye_array(len(self._degrees), dtype=np.float32)) @ scale
-        terms, profiles = self.node_features.terms, self.node_features.profiles
+    @cached_property
+    def _likenesses(self) -> list[Likeness]:
+        return list(self._describe_likenesses())
+
+    def _describe_likenesses(self) -> Iterator[Likeness]:
+        nodes, device = self.node_features, self.device
         if self._components.regions:
-            yield from _cosines_after(REGION_HOPS, step, self.node_features.probes)
-        if self._components.features and terms is not None and profiles is not None:
-            yield InnerProduct(terms, terms)
-            yield from _cosines_after(PROFILE_HOPS, step, profiles)
+            probes = torch.as_tensor(nodes.probes, device=device)
+            yield from _cosines_after(REGION_HOPS, self.step, probes)
+        if self._components.features and nodes.terms is not None and nodes.profiles is not None:
+            yield SparseProducts(nodes.terms, nodes.terms, device)
+            profiles = torch.as_tensor(nodes.profiles, device=device).contiguous()
+            yield from _cosines_after(PROFILE_HOPS, self.step, profiles)
             # Is each node like those that the other already links to?
-            own, neighbours = _unit_rows(profiles), _unit_rows(adjacency @ profiles)
-            yield InnerProduct(np.hstack([own, neighbours]), np.hstack([neighbours, own]))
+            own, near = map(_unit_rows, [profiles, Rows.of(self.adjacency, device).times(profiles)])
+            yield Products(torch.hstack([own, near]), torch.hstack([near, own]))
+
+
+def sums_and_gaps(first: Ends, second: Ends, rows: slice) -> Iterator[tuple[Tensor, Tensor]]:
+    """Yield two symmetric features for each of some rows of the ends' values."""
+    sign, ours, theirs = (first.order - second.order).sign_(), first.values, second.values
+    return zip(ours[rows] + theirs[rows], (ours[rows] - theirs[rows]).mul_(sign), strict=True)
+
+
+def _structure(total: Tensor, gap: Tensor, paths: PathCounts) -> Iterator[Tensor]:
+    """Yield the features of the paths and of the two degrees, given their sum and their gap."""
+    low, high = (total - gap).mul_(0.5), (total + gap).mul_(0.5)
+    shared, allocation, three_step = paths
+    yield from (low.log(), high.log())
+    yield from ((shared + 1).log_(), (4 * allocation).add_(1).log_())
+    yield from (shared / low, shared / high)
+    yield from ((10 * three_step).add_(1).log_(), three_step / (low * high).sqrt_())
 
 
 def _cosines_after(
-    hops: tuple[int, ...], step: sparse.csr_array, vectors: np.ndarray
-) -> Iterator[InnerProduct]:
+    hops: tuple[int, ...], step: SparseMatrix, vectors: Tensor
+) -> Iterator[Products]:
     for more_hops in np.diff(hops, prepend=0):
         for _ in range(more_hops):
             vectors = step @ vectors
         directions = _unit_rows(vectors)
-        yield InnerProduct(directions, directions)
+        yield Products(directions, directions)
 
 
-def _unit_rows(vectors: np.ndarray) -> np.ndarray:
+def _unit_rows(vectors: Tensor) -> Tensor:
     # The floor keeps a row that is zero but for rounding from becoming a direction.
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-5)
+    return torch.nn.functional.normalize(vectors, eps=1e-5)

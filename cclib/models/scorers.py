@@ -1,25 +1,49 @@
 """What is left of a model once it is fitted: a score for every pair of nodes."""
 
+import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
 from scipy import sparse
+from torch import Tensor
+from torch_geometric.data import Data
 
 from cclib.models.base import LinkModel, SparseGraph, scores_of
+from cclib.models.products import Products, SparseProducts, positions
 
 Arrays = dict[str, np.ndarray | sparse.csr_array]
 
-_PAIRS_PER_BLOCK = 10_000
-_LONG_ROW = 1_000
-_ENTRIES_PER_BLOCK = 1_000_000
+_PAIRS_PER_BLOCK = {"cpu": 10_000, "cuda": 200_000}
 
 
-class Scorer(ABC):
+class Movable:
+    """Keeps its arrays on the host, and computes on ``device``.
+
+    All that it makes for a device is a cached property. A move forgets those, and so does a
+    pickle, which therefore opens without a GPU.
+    """
+
+    device = torch.device("cpu")
+
+    def to(self, device: torch.device | str) -> Self:
+        """Compute on this device from now on."""
+        device = torch.empty(0, device=device).device  # "cuda" gains its number
+        if device != self.device:
+            self.__dict__ = self.__getstate__() | {"device": device}
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name != "device" and not isinstance(getattr(type(self), name, None), cached_property)
+        }
+
+
+class Scorer(Movable, ABC):
     """Finite, symmetric scores, by pair and by row. The two agree up to rounding.
 
     Attributes:
@@ -28,13 +52,21 @@ class Scorer(ABC):
 
     kind: ClassVar[str]
 
+    @property
+    def threads(self) -> int:
+        """How many blocks of rows may be scored at once."""
+        return torch.get_num_threads() if self.device.type == "cpu" else 1
+
     @abstractmethod
     def score_pairs(self, pairs: np.ndarray) -> np.ndarray:
         """Return the m scores of (2, m) positions."""
 
     @abstractmethod
-    def score_rows(self, nodes: np.ndarray, start: int = 0) -> np.ndarray:
-        """Return a row for each of some nodes: its scores with every node from ``start`` on."""
+    def score_rows(self, nodes: np.ndarray, start: int = 0) -> Tensor:
+        """Return a row for each of some nodes: its scores with every node from ``start`` on.
+
+        Rows come by the million, so they stay on the device, to be ranked there.
+        """
 
     @abstractmethod
     def arrays(self) -> Arrays:
@@ -50,56 +82,63 @@ class DecoderScorer(Scorer):
     """Score pairs by a module's own decoder, with the lower position first, as it was trained."""
 
     kind = "decoder"
+    threads = 1  # a reader's module may keep state
 
-    def __init__(self, module: LinkModel, graph: SparseGraph, codes: np.ndarray) -> None:
-        self._module, self._graph = module, graph
-        self._codes = torch.tensor(codes)
-        with torch.no_grad():
-            module.embed(graph)  # a decoder may read what the encoder has left on the module
+    def __init__(
+        self, module: LinkModel, graph: Data, feature_scaling: str, codes: np.ndarray
+    ) -> None:
+        self._module, self._graph, self._codes = module, graph, codes
+        self._feature_scaling = feature_scaling
 
-    @torch.no_grad()
     def score_pairs(self, pairs: np.ndarray) -> np.ndarray:
-        scores = np.empty(pairs.shape[1])
-        for start in range(0, len(scores), _PAIRS_PER_BLOCK):
-            block = slice(start, start + _PAIRS_PER_BLOCK)
-            ordered = torch.from_numpy(np.sort(pairs[:, block], axis=0)).long()
-            scores[block] = scores_of(self._module, self._graph, self._codes, ordered)
-        if np.isnan(scores).any():
-            pair = pairs[:, np.isnan(scores).argmax()].tolist()
-            raise ValueError(f"{type(self._module).__name__} scores the nodes at {pair} as NaN.")
-        return scores
+        return self._scores(positions(pairs, self.device)).numpy(force=True)
 
-    def score_rows(self, nodes: np.ndarray, start: int = 0) -> np.ndarray:
-        others = np.arange(start, len(self._codes))
-        pairs = np.stack([nodes.repeat(len(others)), np.tile(others, len(nodes))])
-        return self.score_pairs(pairs).reshape(len(nodes), len(others))
+    def score_rows(self, nodes: np.ndarray, start: int = 0) -> Tensor:
+        others = torch.arange(start, len(self._codes), device=self.device)
+        pairs = torch.cartesian_prod(positions(nodes, self.device), others).T
+        return self._scores(pairs).view(len(nodes), len(others))
 
     def arrays(self) -> Arrays:
         return {}  # the module's weights are saved anyway
 
+    @torch.no_grad()
+    def _scores(self, pairs: Tensor) -> Tensor:
+        scores = torch.empty(pairs.shape[1], dtype=torch.float64, device=self.device)
+        size = _PAIRS_PER_BLOCK[self.device.type]
+        for start in range(0, len(scores), size):
+            first, second = pairs[:, start : start + size]
+            ordered = torch.stack([torch.minimum(first, second), torch.maximum(first, second)])
+            scores[start : start + size] = scores_of(*self._inputs, ordered)
+        if scores.isnan().any():
+            pair = pairs[:, scores.isnan()][:, 0].tolist()
+            raise ValueError(f"{type(self._module).__name__} scores the nodes at {pair} as NaN.")
+        return scores
 
-@dataclass(frozen=True, eq=False)
+    @cached_property
+    def _inputs(self) -> tuple[LinkModel, SparseGraph, Tensor]:
+        module = self._module
+        if self.device.type != "cpu":
+            module = copy.deepcopy(module).to(self.device)
+        graph = SparseGraph(self._graph, self.device, feature_scaling=self._feature_scaling)
+        module.embed(graph)  # a decoder may read what the encoder has left on the module
+        return module, graph, torch.tensor(self._codes, device=self.device)
+
+
 class InnerProduct(Scorer):
     """The score of the pair (i, j) is ``left[i] · right[j]``."""
 
     kind = "inner-product"
-    left: np.ndarray | sparse.csr_array
-    right: np.ndarray | sparse.csr_array
+
+    def __init__(
+        self, left: np.ndarray | sparse.csr_array, right: np.ndarray | sparse.csr_array
+    ) -> None:
+        self.left, self.right = left, right
 
     def score_pairs(self, pairs: np.ndarray) -> np.ndarray:
-        """Return the m scores of (2, m) positions."""
-        scores, rest = np.empty(pairs.shape[1]), np.arange(pairs.shape[1])
-        if not isinstance(self.left, np.ndarray):
-            rest = self._score_hubs(pairs, scores)
-        for start in range(0, len(rest), _PAIRS_PER_BLOCK):
-            block = rest[start : start + _PAIRS_PER_BLOCK]
-            scores[block] = (self.left[pairs[0, block]] * self.right[pairs[1, block]]).sum(axis=1)
-        return self._linked(scores)
+        return self._linked(self._products.of_pairs(pairs).double()).numpy(force=True)
 
-    def score_rows(self, nodes: np.ndarray, start: int = 0) -> np.ndarray:
-        """Return a row for each of some nodes: its scores with every node from ``start`` on."""
-        scores = self.left[nodes] @ (self.right[start:] if start else self.right).T
-        return self._linked(scores if isinstance(scores, np.ndarray) else scores.toarray())
+    def score_rows(self, nodes: np.ndarray, start: int = 0) -> Tensor:
+        return self._linked(self._products.of_nodes(nodes, start)).T
 
     def arrays(self) -> Arrays:
         return {"left": self.left} | ({} if self.right is self.left else {"right": self.right})
@@ -108,56 +147,11 @@ class InnerProduct(Scorer):
     def from_arrays(cls, arrays: Arrays) -> Self:
         return cls(arrays["left"], arrays.get("right", arrays["left"]))
 
-    def _linked(self, products: np.ndarray) -> np.ndarray:
+    def _linked(self, products: Tensor) -> Tensor:
         return products
 
-    def _score_hubs(self, pairs: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        """Fill in the scores of pairs with a long sparse row, and return the places of the others.
-
-        A copy of a hub's row for each of its pairs would not fit in memory. So only the shorter row
-        is copied, and its entries are looked up in the longer.
-        """
-        matrices: tuple[sparse.csr_array, ...] = self.left, self.right
-        lengths = np.stack(
-            [m.indptr[i + 1] - m.indptr[i] for m, i in zip(matrices, pairs, strict=True)]
-        )
-        has_hub = lengths.max(axis=0) > _LONG_ROW
-        for short, long in (0, 1), (1, 0):
-            places = np.flatnonzero(has_hub & (lengths.argmin(axis=0) == short))
-            for block in blocks(places, lengths[short, places]):
-                rows = matrices[short][pairs[short, block]]
-                hubs = pairs[long, block].repeat(lengths[short, block])
-                rows.data *= self._entries[long](hubs, rows.indices)
-                rows.eliminate_zeros()
-                scores[block] = rows.sum(axis=1)
-        return np.flatnonzero(~has_hub)
-
     @cached_property
-    def _entries(self) -> tuple["Entries", "Entries"]:
-        return Entries(self.left), Entries(self.right)
-
-
-class Entries:
-    """Look up many entries of a sparse matrix by bisection. SciPy may scan a hub's whole row."""
-
-    def __init__(self, matrix: sparse.csr_array) -> None:
-        matrix.sort_indices()
-        height, self._width = map(int, matrix.shape)
-        entries = matrix.tocoo()
-        # A last entry past all others gives every search a place to end.
-        self._numbers = np.append(self._number(entries.row, entries.col), height * self._width)
-        self._values = np.append(matrix.data, np.float32(0))
-
-    def __call__(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        numbers = self._number(rows, columns)
-        places = np.searchsorted(self._numbers, numbers)
-        return self._values[places] * (self._numbers[places] == numbers)
-
-    def _number(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return rows.astype(np.int64) * self._width + columns
-
-
-def blocks(items: np.ndarray, sizes: np.ndarray) -> Iterator[np.ndarray]:
-    """Yield runs of items whose sizes add up to about a million."""
-    block_of = np.cumsum(sizes) // _ENTRIES_PER_BLOCK
-    yield from filter(len, np.split(items, np.flatnonzero(np.diff(block_of)) + 1))
+    def _products(self) -> Products | SparseProducts:
+        if not isinstance(self.left, np.ndarray):
+            return SparseProducts(self.left, self.right, self.device)
+        return Products(*(torch.tensor(one, device=self.device) for one in (self.left, self.right)))

@@ -6,7 +6,6 @@ https://arxiv.org/abs/1908.07078.
 
 import math
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -164,5 +163,5 @@ class PoissonInnerProduct(InnerProduct):
 
     kind = "poisson-inner-product"
 
-    def _linked(self, products: np.ndarray) -> np.ndarray:
-        return poisson_logits(torch.from_numpy(products)).numpy()
+    def _linked(self, products: Tensor) -> Tensor:
+        return poisson_logits(products)

@@ -3,9 +3,12 @@
 import copy
 import itertools
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor
 
 
@@ -15,6 +18,15 @@ class Rows(NamedTuple):
     starts: Tensor
     columns: Tensor
     values: Tensor
+
+    @classmethod
+    def of(cls, matrix: sparse.csr_array, device: torch.device) -> "Rows":
+        # Short positions leave more of the cache to the rows that they point at.
+        kind = np.int32 if max(matrix.nnz, *matrix.shape) < 2**31 else np.int64
+        starts, columns = (
+            part.astype(kind, copy=False) for part in (matrix.indptr, matrix.indices)
+        )
+        return cls(*(torch.as_tensor(one, device=device) for one in (starts, columns, matrix.data)))
 
     @classmethod
     def compress(cls, rows: Tensor, columns: Tensor, values: Tensor, num_rows: int) -> "Rows":
@@ -31,6 +43,25 @@ class Rows(NamedTuple):
             torch.cat([block.columns + i * width for i, block in enumerate(blocks)]),
             torch.cat([block.values for block in blocks]),
         )
+
+    def since(self, row: int) -> "Rows":
+        """Return the matrix without its rows before this one."""
+        skipped = int(self.starts[row])
+        return Rows(self.starts[row:] - skipped, self.columns[skipped:], self.values[skipped:])
+
+    def entries(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Return, for each entry of some rows, its row's place among them, its column and value."""
+        firsts = self.starts[rows].long()
+        lengths = self.starts[rows + 1] - firsts
+        owners = torch.repeat_interleave(lengths)
+        shifts = firsts + lengths - lengths.cumsum(dim=0)
+        places = torch.arange(len(owners), device=rows.device) + shifts[owners]
+        return owners, self.columns[places].long(), self.values[places]
+
+    def as_columns(self, rows: Tensor, width: int) -> Tensor:
+        """Return some rows, which are of this width, as the columns of a dense matrix."""
+        owners, columns, values = self.entries(rows)
+        return values.new_zeros(width, len(rows)).index_put_((columns, owners), values)
 
     def times(self, dense: Tensor) -> Tensor:
         """Return the product, outside autograd."""
@@ -75,10 +106,21 @@ class SparseMatrix:
     def __init__(self, index: Tensor, values: Tensor, shape: tuple[int, int]) -> None:
         self.shape = shape
         values = values.detach()
-        self.squared_norm = values.square().sum()
         rows, columns = index.to(values.device)
         self._matrix = Rows.compress(rows, columns, values, shape[0])
         self._transpose = Rows.compress(columns, rows, values, shape[1])
+
+    @classmethod
+    def symmetric(cls, rows: Rows) -> "SparseMatrix":
+        """Return a matrix that is its own transpose, which needs no sorting."""
+        matrix, size = cls.__new__(cls), len(rows.starts) - 1
+        matrix.shape, matrix._matrix, matrix._transpose = (size, size), rows, rows
+        return matrix
+
+    @cached_property
+    def squared_norm(self) -> Tensor:
+        """The sum of the squares of the entries."""
+        return self._matrix.values.square().sum()
 
     @staticmethod
     def block_diagonal(blocks: Sequence["SparseMatrix"]) -> "SparseMatrix":
@@ -86,7 +128,7 @@ class SparseMatrix:
         whole, (height, width) = copy.copy(blocks[0]), blocks[0].shape
         if len(blocks) > 1:
             whole.shape = len(blocks) * height, len(blocks) * width
-            whole.squared_norm = torch.stack([block.squared_norm for block in blocks]).sum()
+            vars(whole).pop("squared_norm", None)
             whole._matrix = Rows.block_diagonal([block._matrix for block in blocks], width)
             whole._transpose = Rows.block_diagonal([block._transpose for block in blocks], height)
         return whole

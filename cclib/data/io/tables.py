@@ -185,7 +185,7 @@ def is_number(cell: str) -> bool:
 
 def is_integer(name: Hashable) -> bool:
     """Say whether a name is a whole number, even if it is written as a float."""
-    return bool(_INTEGER.fullmatch(str(whole(name))))
+    return bool(_INTEGER.fullmatch(str(name)) or _INTEGER.fullmatch(str(whole(name))))
 
 
 def is_date(cell: str) -> bool:

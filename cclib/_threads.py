@@ -1,0 +1,40 @@
+"""Whole tasks on each core. Split within each operation, short tasks gain little from a second."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import torch
+
+Item, Result = TypeVar("Item"), TypeVar("Result")
+
+
+def for_each(
+    task: Callable[[Item], Result],
+    items: Sequence[Item],
+    take: Callable[[Result], object],
+    threads: int,
+) -> None:
+    """Run a task on each item, and hand the results to ``take`` in order, on the caller's thread.
+
+    Meanwhile torch keeps to one thread a task. Only a few results are held at a time. The first
+    task runs alone, so that whatever the tasks cache is made once.
+    """
+    for item in items[:1] if threads > 1 else items:
+        take(task(item))
+    if threads == 1 or len(items) < 2:
+        return
+    running: deque[Future[Result]] = deque()
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with ThreadPoolExecutor(threads) as pool:
+            for item in items[1:]:
+                running.append(pool.submit(task, item))
+                if len(running) > threads:
+                    take(running.popleft().result())
+            for future in running:
+                take(future.result())
+    finally:
+        torch.set_num_threads(before)

@@ -1,0 +1,196 @@
+"""The gradient of ``ccvgae-plus``, written out by hand, as `cclib.models.fused` has the others'.
+
+To learn the model or to change it, read ``ccvgae_plus.py``, whose loss ``engine="autograd"`` runs.
+Tests hold the two to the same terms and gradients.
+"""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from cclib.models import ccvgae_plus as plus
+from cclib.models.ccvgae_plus import CCVGAEPlus, MaskedBatch, MaskedGraph, PairDecoder
+from cclib.models.fused import Generators, Named, SortedPairs, acyclicity_and_gradient
+from cclib.nn.sparse import Rows
+
+
+class FusedPlus:
+    """One model on its graph. It fills a processor by itself, so it shares no steps.
+
+    Attributes:
+        weights: The model's weights by name, each with a first axis for the one run.
+    """
+
+    def __init__(self, models: Sequence[CCVGAEPlus], graphs: Sequence[MaskedGraph]) -> None:
+        (self._model,), (self._graph,) = models, graphs
+        model, graph = self._model, self._graph
+        self._own = {name: weight.detach() for name, weight in model.named_parameters()}
+        self.weights: Named = {name: weight[None] for name, weight in self._own.items()}
+        self._batches = itertools.cycle([_Pairs(batch, model.decoder) for batch in graph.batches])
+        self._first_columns = torch.eye(*model.adjustment.shape).to(graph.inputs)
+        self._exact_identity = torch.eye(len(model.log_std)).to(graph.device, torch.float64)
+        self._identity = self._exact_identity.to(graph.inputs.dtype)
+        self._off_diagonal = 1 - self._identity
+        self._num_links = graph.links.shape[1]
+
+    @torch.inference_mode()
+    def terms_and_gradients(self, generators: Generators) -> tuple[Named, Named]:
+        """Return the loss terms of the next batch, and the gradient in each of ``weights``."""
+        model, own, inputs, pairs = self._model, self._own, self._graph.inputs, next(self._batches)
+        adjacency, size = pairs.adjacency, len(model.log_std)
+
+        first = _Directions(inputs @ (self._first_columns + own["adjustment"]))
+        hop, hops = first.rows, [pairs.pick(first.rows)]
+        for _ in range(plus.HOPS):
+            hop = adjacency @ hop
+            hops.append(pairs.pick(hop))
+        shares = own["hop_logits"].softmax(dim=0)
+        mixed = hops[0] * shares[0]
+        for hop, share in zip(hops[1:], shares[1:], strict=True):
+            mixed.addcmul_(hop, share)
+        last, std = _Directions(mixed), own["log_std"].exp()
+        noise = torch.empty_like(mixed).normal_(generator=generators[0])
+        phi = own["causal.weight"] * self._off_diagonal
+        total_effects, _ = torch.linalg.inv_ex(self._identity - phi)
+        concepts = (last.rows @ (math.sqrt(size) * total_effects)).addmm_(
+            noise, std[:, None] * total_effects
+        )
+        recon, gradients, grad = self._from_concepts(concepts, pairs)
+
+        kl_scale, excess = model.kl_weight * plus.KL_SCALE, std * std - 1
+        kl = (size * last.mean_square() + (excess - 2 * own["log_std"]).sum()) / 2
+        dag, in_phi = acyclicity_and_gradient(phi[None], self._exact_identity)
+        grad = grad @ total_effects.T
+        # G = GΦ + ε, so a change of Φ acts as a change of ε by G times as much.
+        in_phi = in_phi[0].mul_(model.alpha).addmm_(concepts.T, grad)
+        gradients["causal.weight"] = in_phi.mul_(self._off_diagonal)
+        gradients["log_std"] = (noise.T @ grad).diagonal() * std + kl_scale * excess
+
+        grad = last.backward(grad, math.sqrt(size), kl_scale * size / len(grad))
+        in_shares = torch.stack([hop.view(-1) @ grad.view(-1) for hop in hops])
+        gradients["hop_logits"] = shares * (in_shares - shares @ in_shares)
+        back = torch.zeros_like(first.rows)
+        for number, share in enumerate(shares.flip(0)):
+            back = adjacency @ back if number else back  # Â is its own transpose
+            pairs.add(back, grad, share)
+        gradients["adjustment"] = inputs.T @ first.backward(back)
+
+        prior = self._prior(own | {"causal.weight": phi}, gradients)
+        loss = recon + kl_scale * kl + model.alpha * dag[0] + prior
+        terms = {"loss": loss, "recon": recon, "kl": kl, "dag": dag[0], "prior": prior}
+        return (
+            {name: term[None] for name, term in terms.items()},
+            {name: gradient.contiguous()[None] for name, gradient in gradients.items()},
+        )
+
+    def _from_concepts(self, concepts: Tensor, pairs: "_Pairs") -> tuple[Tensor, Named, Tensor]:
+        """Return the link term, its gradients in the decoder, and its gradient in the concepts."""
+        own, inputs, scale = self._own, pairs.inputs, self._model.agreement_scale
+        torch.mul(pairs.sorted.inner_products(concepts), scale, out=inputs[-2])
+        # The biases are weights on a row of ones, and the linear part is a unit that is always on.
+        units = torch.hstack([own["decoder.hidden_weight"], own["decoder.hidden_bias"]])
+        linear = torch.cat([own["decoder.linear_weight"], own["decoder.bias"][None]])
+        weight = torch.vstack([units, linear])
+        output = torch.cat([own["decoder.output_weight"], weight.new_ones(1)])
+        hidden = weight @ inputs
+        hidden[:-1].relu_()
+
+        # The capped score is c − softplus(c − s), for the ceiling c.
+        ceiling = own["log_known_per_missing"] + math.log(self._graph.num_pairs / self._num_links)
+        room = ceiling - pairs.corrections.addmv(hidden.T, output)
+        errors = (ceiling - softplus(room)).sub_(pairs.offsets).mul_(pairs.signs)
+        recon = softplus(errors) @ pairs.shares
+        in_capped = errors.sigmoid_().mul_(pairs.shares).mul_(pairs.signs)
+        in_scores = room.sigmoid_().mul_(in_capped)
+
+        hidden[-1].fill_(1)
+        slopes = hidden.sign_().mul_(in_scores)
+        reached = slopes @ inputs.T
+        in_weight = output[:, None] * reached
+        gradients = {
+            "log_known_per_missing": in_capped.sub_(in_scores).sum(),
+            "decoder.hidden_weight": in_weight[:-1, :-1],
+            "decoder.hidden_bias": in_weight[:-1, -1:],
+            "decoder.output_weight": (reached[:-1] * units).sum(dim=1),
+            "decoder.linear_weight": in_weight[-1, :-1],
+            "decoder.bias": in_weight[-1, -1],
+        }
+        in_products = (scale * output * weight[:, -2]) @ slopes
+        grad = Rows(pairs.sorted.starts, pairs.sorted.columns, in_products).times(concepts)
+        pairs.sorted.add_transposed_product(grad, in_products, concepts)
+        return recon, gradients, grad
+
+    def _prior(self, weights: Named, gradients: Named) -> Tensor:
+        """Return the prior's cost, and add its part to the gradients."""
+        encoder = 2 * plus.ENCODER_PRIOR / self._num_links
+        decoder = plus.DECODER_DECAY + plus.DECODER_PRIOR / self._num_links
+        decays = {"adjustment": encoder, "causal.weight": encoder}
+        decays |= {f"decoder.{part}_weight": decoder for part in ("hidden", "output", "linear")}
+        costs = []
+        for name, decay in decays.items():
+            gradients[name].add_(weights[name], alpha=decay)
+            costs.append(weights[name].square().sum().mul_(decay / 2))
+        return torch.stack(costs).sum()
+
+
+class _Pairs:
+    """What never changes about a batch's pairs, which are put in the order of their first node.
+
+    Attributes:
+        adjacency: That of the batch.
+        sorted: The pairs, as places among the nodes in play.
+        corrections: Their first feature, which a score starts from.
+        inputs: The standardised features, a row for the agreement, and a row of ones.
+        offsets: What turns a score into a logit.
+        signs: −1 for a link and 1 for a non-link.
+        shares: What each pair's cross-entropy counts for.
+    """
+
+    def __init__(self, batch: MaskedBatch, decoder: PairDecoder) -> None:
+        self.adjacency, (self._nodes, pairs) = batch.adjacency, batch.in_play
+        rows, order = pairs[0].sort(stable=True)
+        features, is_link = batch.features[:, order], order < batch.num_links
+        num_nodes = batch.adjacency.shape[0] if self._nodes is None else len(self._nodes)
+        self.sorted = SortedPairs(rows, pairs[1, order], num_nodes, features)
+        self.corrections = features[0].clone()
+        standardised = features.sub_(decoder.centre).div_(decoder.spread)
+        self.inputs = torch.vstack([standardised, features.new_ones(2, len(order))])
+        self.offsets = batch.offsets[order] + math.log(plus.NEGATIVE_WEIGHT)
+        self.signs = torch.ones_like(self.offsets).masked_fill_(is_link, -1)
+        of_non_link = plus.NEGATIVE_WEIGHT / (len(order) - batch.num_links)
+        self.shares = torch.full_like(self.offsets, of_non_link)
+        self.shares.masked_fill_(is_link, 1 / batch.num_links)
+
+    def pick(self, table: Tensor) -> Tensor:
+        """Return the rows of the nodes in play, from a table of all the nodes."""
+        return table if self._nodes is None else table.index_select(0, self._nodes)
+
+    def add(self, table: Tensor, rows: Tensor, share: Tensor) -> None:
+        """Add a share of some rows, one for each node in play, to a table of all the nodes."""
+        if self._nodes is None:
+            table.addcmul_(rows, share)
+        else:
+            table.index_copy_(0, self._nodes, self.pick(table).addcmul_(rows, share))
+
+
+class _Directions:
+    """Rows brought to length 1 in place, as `normalize` would, and the way back through that."""
+
+    def __init__(self, rows: Tensor) -> None:
+        self._lengths = torch.linalg.vector_norm(rows, dim=1, keepdim=True)
+        self._divisors = self._lengths.clamp(min=plus.SHORTEST)
+        self.rows = rows.div_(self._divisors)
+
+    def mean_square(self) -> Tensor:
+        """Return the mean squared length of the rows, which is 1 unless some were too short."""
+        return (self._lengths / self._divisors).square_().mean()
+
+    def backward(self, grad: Tensor, scale: float = 1, pull: float = 0) -> Tensor:
+        """Overwrite ``grad``, given that the rows' own gradient is scale · grad + pull · rows."""
+        along = (grad * self.rows) @ grad.new_ones(grad.shape[1], 1)
+        along = torch.where(self._lengths < plus.SHORTEST, -pull / scale, along)
+        return grad.addcmul_(self.rows, along, value=-1).mul_(scale / self._divisors)
