@@ -13,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor
@@ -22,12 +23,15 @@ from torch.optim.adam import adam
 from cclib.data.pairs import number_pairs
 from cclib.models.base import SparseGraph
 from cclib.models.ccvgae import CCVGAE
+from cclib.models.products import is_worth_compiling
 from cclib.models.vgae import VGAE
 from cclib.nn.gcn import MAX_LOG_STD
 from cclib.nn.sparse import Rows, SparseMatrix
 
 Generators = Sequence[torch.Generator]
 Named = dict[str, Tensor]
+
+_STEPS_PER_LINK = 50  # about, and in a model's every step
 
 
 class FusedVGAE:
@@ -52,7 +56,9 @@ class FusedVGAE:
         self._transposed_features = self._features.transposed()
         self._adjacency = SparseMatrix.block_diagonal([graph.adjacency for graph in graphs])
         links = torch.stack([graph.links for graph in graphs], dim=1)
-        self._pair_loss = PairLoss(links, self._num_nodes, heads)
+        steps = _STEPS_PER_LINK * links.shape[2]
+        kind = CompiledPairLoss if is_worth_compiling(links.device, steps) else PairLoss
+        self._pair_loss = kind(links, self._num_nodes, heads)
         self._kl_weights = heads.new_tensor([model.kl_weight / self._num_nodes for model in models])
         self._kl_scales = self._kl_weights[:, None, None] / self._num_nodes
         self._noise = heads.new_empty(len(models), self._num_nodes, heads.shape[2] // 2)
@@ -214,6 +220,29 @@ class PairLoss:
         gradient.add_(Rows(drawn.starts, drawn.columns, grads).times(table))
         drawn.add_transposed_product(gradient, grads, table)
         return loss, gradient.view_as(codes)
+
+
+class CompiledPairLoss:
+    """`PairLoss`, with the same arguments and the same draws, in loops for a CPU."""
+
+    def __init__(self, links: Tensor, num_nodes: int, like: Tensor) -> None:
+        by_run = links.unbind(dim=1)
+        self._links = [own.numpy().astype(np.uint32, order="C") for own in by_run]
+        self._numberings = [[one.numpy() for one in number_pairs(own, num_nodes)] for own in by_run]
+        self._places = links.new_empty(links.shape[2])
+        self._num_places = num_nodes * (num_nodes - 1) // 2 - links.shape[2]
+
+    def __call__(self, codes: Tensor, generators: Generators) -> tuple[Tensor, Tensor]:
+        from cclib.models import kernels
+
+        losses, gradient = [], torch.zeros_like(codes)
+        for run, generator in enumerate(generators):
+            places = self._places.random_(self._num_places, generator=generator).numpy()
+            non_links = kernels.non_links(places, *self._numberings[run])
+            own, grad = codes[run].numpy(), gradient[run].numpy()
+            of_links = kernels.cross_entropy(own, self._links[run], -1, grad)
+            losses.append(of_links + kernels.cross_entropy(own, non_links, 1, grad))
+        return torch.from_numpy(np.concatenate(losses)).to(codes.dtype), gradient
 
 
 class SortedPairs:

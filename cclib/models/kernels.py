@@ -165,6 +165,53 @@ def closest_partners(
     return best
 
 
+@_compiled
+def non_links(places: np.ndarray, row_starts: np.ndarray, before: np.ndarray) -> np.ndarray:
+    """Return the pairs that `cclib.data.pairs.NonLinks.sample` finds for these random places.
+
+    Their numbers rise, so one walk along the rows and the links finds them all.
+    """
+    count, row, skipped = len(places), 0, 0
+    width, remainder = divmod(row_starts[-1] - len(before), count)
+    pairs = np.empty((2, count), np.uint32)
+    for i in range(count):
+        number = i * width + (i * remainder + places[i]) // count
+        while skipped < len(before) and before[skipped] <= number:
+            skipped += 1
+        while row_starts[row + 1] <= number + skipped:
+            row += 1
+        pairs[0, i], pairs[1, i] = row, number + skipped - row_starts[row] + row + 1
+    return pairs
+
+
+@partial(_compiled, fastmath={"contract", "reassoc"})  # sums may be taken in any order
+def cross_entropy(codes: np.ndarray, pairs: np.ndarray, sign: int, grad: np.ndarray) -> np.ndarray:
+    """Return the mean of softplus(sign · zᵢ · zⱼ) over pairs, and add its gradient to ``grad``."""
+    count, size = pairs.shape[1], codes.shape[1]
+    slopes = np.empty(count, codes.dtype)
+    for i in range(count):
+        u, v, product = pairs[0, i], pairs[1, i], codes.dtype.type(0)
+        for k in range(size):
+            product += codes[u, k] * codes[v, k]
+        slopes[i] = sign * product
+    total, factor = np.zeros(1), 1.0
+    for i in range(count):
+        error = slopes[i]
+        small = np.exp(-abs(error))
+        total[0] += error if error > 0 else 0
+        factor *= 1 + small  # at most 2, so one log serves many pairs
+        if i % 512 == 511 or i == count - 1:
+            total[0], factor = total[0] + np.log(factor), 1.0
+        slopes[i] = sign * (1 if error > 0 else small) / ((1 + small) * count)
+    for i in range(count):
+        u, v, slope = pairs[0, i], pairs[1, i], slopes[i]
+        for k in range(size):
+            grad[u, k] += slope * codes[v, k]
+        for k in range(size):
+            grad[v, k] += slope * codes[u, k]
+    return total / count
+
+
 @partial(_compiled, fastmath={"contract"})  # a product and a sum may round as one
 def decode_columns(
     first: Ends,
