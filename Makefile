@@ -3,6 +3,7 @@ JOBS ?= 2
 CHAPTERS ?= $(wildcard book/*/*.ipynb)
 EXPERIMENTS ?= all
 STORED = $(patsubst all,$(notdir $(basename $(wildcard cclib/experiments/results/*.csv))),$(EXPERIMENTS))
+DEVICE ?= cuda
 BIN := .venv/bin
 INSTALLED := .venv/installed
 # Each process would otherwise ask for every core, and crawl when another is busy.
@@ -17,7 +18,7 @@ override CCLIB_DATA := $(shell cd "$(CCLIB_DATA)" 2>/dev/null && pwd || echo "$(
 export CCLIB_DATA
 endif
 
-.PHONY: book check test lint test-fast test-unit test-book test-site address refresh results weights benchmark release-check
+.PHONY: book check test lint test-fast test-unit test-book test-site address refresh results weights benchmark gpu-check release-check
 
 book: $(INSTALLED)
 	$(ONE_THREAD) $(BIN)/jupyter-book build . --all --warningiserror --nitpick --keep-going
@@ -72,6 +73,13 @@ weights: $(INSTALLED)
 
 benchmark:
 	$(MAKE) results EXPERIMENTS=speed
+
+# It installs nothing, so that it needs no network, and Colab keeps its own torch.
+# A failed test must not cost the rows, so they come first.
+gpu-check: GPU_PYTHON ?= $(if $(wildcard $(INSTALLED)),$(BIN)/python,$(PYTHON))
+gpu-check:
+	$(GPU_PYTHON) -m cclib.experiments.gpu_check --device $(DEVICE) $(GPU_FLAGS)
+	$(GPU_PYTHON) -m pytest tests/test_cuda.py
 
 release-check: $(INSTALLED)
 	$(BIN)/pytest -m release

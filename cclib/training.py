@@ -9,6 +9,7 @@ from __future__ import annotations
 import copy
 import math
 import random
+import warnings
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -88,7 +89,8 @@ def train(
             last, and the model ends with the weights that scored best. Otherwise, or if the
             model anneals, it ends with the last. A part of a ``RandomLinkSplit`` will do.
         random_state: Seeds the noise and the non-links. Global random state is not touched.
-        progress: Whether to show a bar. By default, on a terminal and in a live notebook.
+        progress: Whether to show a bar. By default, on a terminal and in a live notebook; a
+            log gets a line every half minute.
 
     Raises:
         FloatingPointError: If the loss or the codes become NaN or infinite.
@@ -420,17 +422,27 @@ def train_on_graphs(
 
 
 def resolve_device(device: torch.device | str) -> torch.device:
-    """Return the device named, where ``"auto"`` is CUDA if there is one, else the CPU."""
-    if device == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    """Return the device named, where ``"auto"`` is CUDA if that works, else the CPU."""
     usable = ["cpu"]
     if torch.cuda.is_available():
         usable += ["cuda", *(f"cuda:{i}" for i in range(torch.cuda.device_count()))]
-    if str(device) not in usable:
+    name = str(device)
+    if device == "auto":
+        name = "cuda" if "cuda" in usable else "cpu"
+    if name not in usable:
         raise ValueError(
             f"The device {device!r} is not available. Choose from: auto, {', '.join(usable)}."
         )
-    return torch.device(device)
+    try:
+        torch.ones(1, device=name).add_(1)  # torch also reports a card that it has no code for
+    except (RuntimeError, AssertionError) as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        fault = f"CUDA is present, but torch {torch.__version__} cannot run on it ({cause})."
+        if device != "auto":
+            raise ValueError(f"{fault} Choose the device cpu, or install another torch.") from error
+        warnings.warn(f"{fault} Using the CPU.", stacklevel=1)
+        name = "cpu"
+    return torch.device(name)
 
 
 @contextmanager

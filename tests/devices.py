@@ -51,12 +51,14 @@ class PretendGPU(TorchFunctionMode):
         waits: All of them, in order.
         steps: Those between one optimiser step and the next, so ``steps[0]`` is the second step's.
         trained_on: The kinds of device that held the weights which those steps moved.
+        largest_read: The most numbers that have come back from the device at once.
     """
 
     def __init__(self) -> None:
         super().__init__()
         self.waits: list[str] = []
         self.trained_on: set[str] = set()
+        self.largest_read = 0
         self._ends: list[int] = []
 
     @property
@@ -80,6 +82,8 @@ class PretendGPU(TorchFunctionMode):
             return func(*args, **kwargs)
         if name == "__get__":
             return _attribute(func, args[0])
+        if name in _READS and _is_on_gpu(args[0]):
+            self.largest_read = max(self.largest_read, args[0].numel())
         if name in ("to", "cuda", "cpu"):
             return self._move(name, *args, **kwargs)
         if name in _READS and _is_on_gpu(args[0]):
@@ -167,8 +171,8 @@ def after_each_step(call: Callable[[list[Tensor]], None]) -> Iterator[None]:
     """Call a function with the weights, after a step of torch's optimisers or of our own."""
     step = BatchedAdam.step
 
-    def stacked_step(optimiser, gradients):
-        step(optimiser, gradients)
+    def stacked_step(optimiser, *arguments):
+        step(optimiser, *arguments)
         call(list(optimiser.weights.values()))
 
     def hook(optimiser, args, kwargs):

@@ -1,6 +1,9 @@
+"""What only a real GPU can show. `make gpu-check` runs these, so they download nothing."""
+
 import warnings
 from contextlib import contextmanager
 
+import networkx as nx
 import numpy as np
 import pytest
 import torch
@@ -16,7 +19,7 @@ from cclib import (
     load_results,
     split_edges,
 )
-from cclib.data import causal_world, factor_graphs
+from cclib.data import as_graph, causal_world, factor_graphs
 from cclib.experiments import check_against_stored, reproduce
 from cclib.experiments.studies import EXPERIMENTS
 from cclib.experiments.studies.causes_as_symmetries import LieCCVGAE
@@ -24,6 +27,7 @@ from cclib.metrics import rank_correlations, sample_scores
 from cclib.models import CCVGAE, VGAE, LinkModel, SparseGraph
 from cclib.models.fused import FusedCCVGAE, FusedVGAE
 from cclib.nn import LieLayer, corner_basis
+from cclib.registry import UNTRAINED
 from cclib.training import CHECK_EVERY, train
 from tests.devices import after_each_step
 from tests.graphs import pair_set, seeded, two_camps
@@ -32,6 +36,15 @@ from tests.molecules import FAMILY
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
 LINK_MODELS = ["vgae", "sig-vae", "dgae", "ccvgae", "ccvgae-plus"]
+
+
+@pytest.fixture(scope="module")
+def communities():
+    """Eight of them, each with a word that its members tend to use."""
+    graph = as_graph(nx.planted_partition_graph(8, 250, 0.03, 0.0005, seed=0))
+    chances = 0.03 + 0.6 * (torch.arange(2_000)[:, None] // 250 == torch.arange(40))
+    graph.x = torch.bernoulli(chances, generator=seeded())
+    return graph
 
 
 def test_terms_and_two_derivatives_equal_the_cpus(club):
@@ -57,8 +70,8 @@ def test_non_links_are_drawn_on_the_device(club):
 
 
 @pytest.mark.parametrize("name", LINK_MODELS)
-def test_cora_trains_to_the_same_auc_without_touching_global_state(dataset, name):
-    split, state = split_edges(dataset("cora"), random_state=0), torch.cuda.get_rng_state()
+def test_a_model_trains_to_the_same_auc_without_touching_global_state(communities, name):
+    split, state = split_edges(communities, random_state=0), torch.cuda.get_rng_state()
     cuda, cpu = (
         LinkPredictor(name, random_state=0, device=device)
         .fit(split.train, validation=split.validation)
@@ -67,6 +80,30 @@ def test_cora_trains_to_the_same_auc_without_touching_global_state(dataset, name
     )
     assert cuda == pytest.approx(cpu, abs=0.03)
     assert torch.equal(torch.cuda.get_rng_state(), state)
+
+
+@pytest.mark.parametrize("name", ["ccvgae-plus", "sig-vae", *UNTRAINED])
+def test_one_fit_scores_and_ranks_alike_on_both_devices(communities, name):
+    split = split_edges(communities, cold_start=False, random_state=0)
+    model = LinkPredictor(name, epochs=30, random_state=0, device="cpu").fit(split.train)
+
+    def on(device):
+        model.set_params(device=device)
+        lists = model.top_k(50), model.top_k(5, 0), model.top_k(2, each=True)
+        scores = [model.decision_function(split.test.pairs), *(top["score"] for top in lists)]
+        return np.concatenate(scores), model.evaluate(split.test)
+
+    (scores, measures), (expected, expected_measures) = on("cuda"), on("cpu")
+    np.testing.assert_allclose(scores, expected, atol=1e-3)
+    assert measures == pytest.approx(expected_measures, abs=0.003)
+
+
+def test_the_default_model_learns_alike_by_both_engines(communities):
+    by_hand, by_autograd = (
+        LinkPredictor(epochs=5, engine=engine, random_state=0, device="cuda").fit(communities)
+        for engine in ("auto", "autograd")
+    )
+    np.testing.assert_allclose(by_hand.history_, by_autograd.history_, rtol=1e-2, atol=1e-4)
 
 
 class WithDropout(LinkModel):
@@ -95,7 +132,7 @@ def test_a_readers_own_model_fits_and_ranks_without_touching_global_state():
     top = model.fit(split.train, validation=split.validation).top_k(5)
     assert model.evaluate(split.test)["auc"] > 0.6
     assert len(top) == 5 and top["score"].is_monotonic_decreasing
-    assert model.top_k(5).equals(top)  # dropout is off
+    np.testing.assert_allclose(model.top_k(5)["score"], top["score"], atol=1e-5)  # dropout is off
     assert torch.equal(torch.cuda.get_rng_state(), state)
 
 
@@ -169,8 +206,8 @@ def test_the_lie_layer_and_its_gradient_equal_the_cpus():
 
 
 @pytest.mark.parametrize("name", ["vgae", "ccvgae"])
-def test_predictors_fitted_together_reach_the_cpus_auc(dataset, name):
-    splits = [split_edges(dataset("cora"), random_state=seed) for seed in range(3)]
+def test_predictors_fitted_together_reach_the_cpus_auc(communities, name):
+    splits = [split_edges(communities, random_state=seed) for seed in range(3)]
 
     def on(device):
         models = [LinkPredictor(name, random_state=seed, device=device) for seed in range(3)]
@@ -188,7 +225,7 @@ def test_a_saved_predictor_gives_the_same_scores_without_a_gpu(club, monkeypatch
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     loaded = LinkPredictor.load(tmp_path)
     assert not any(weight.is_cuda for weight in loaded.module_.parameters())
-    assert loaded.top_k().equals(top)
+    np.testing.assert_allclose(loaded.top_k()["score"], top["score"], atol=1e-3)
 
 
 @contextmanager
@@ -239,6 +276,7 @@ def test_a_whole_graph_model_waits_once_in_ten_steps(name, latents):
     assert waits == [0, 1] + [0] * (CHECK_EVERY - 1)
 
 
+@pytest.mark.release  # these need the data sets, and more time
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_a_quick_budget_agrees_with_the_stored_rows(name):
     fresh = reproduce(name, device="cuda")[name]

@@ -161,7 +161,7 @@ def test_validation_works_out_its_pair_features_once_and_scores_as_fresh_ones_do
     split = split_edges(two_camps(5), validation=0.3, test=0.3, random_state=0)
     model, rng = CCMetaGraphPlus(2, 4, 3, generator=seeded()), np.random.default_rng(0)
     (task,) = model.make_training_tasks([Example(split.train, split.test.links)], rng)
-    pair_features = Mock(wraps=task.query.pair_features)
+    pair_features = Mock(wraps=task.query.pair_features, device=torch.device("cpu"))
     task = replace(task, query=replace(task.query, pair_features=pair_features))
     kept = adapt(model, task, 5, 0.3, seeded(), split.validation)
     assert pair_features.of_pairs.call_count == 2 and kept.scorer.pair_features is pair_features

@@ -3,8 +3,10 @@
 The arithmetic is the CPU's, so results must be those of a fit on the CPU, up to rounding.
 """
 
+import pickle
 from collections import Counter
 
+import networkx as nx
 import numpy as np
 import pytest
 import torch
@@ -20,14 +22,17 @@ from cclib import (
     split_edges,
 )
 from cclib.data import as_graph, causal_world
+from cclib.estimators import ranking
 from cclib.experiments.studies.causes_as_symmetries import LieCCVGAE
 from cclib.models import SparseGraph
 from cclib.models.meta_graph import Example
-from cclib.registry import META_MODELS, MOLECULE_MODELS, WHOLE_MODELS
+from cclib.registry import META_MODELS, MOLECULE_MODELS, UNTRAINED, WHOLE_MODELS
 from cclib.training import CHECK_EVERY, adapt, make_generator, train
+from cclib.trust import trust_report
 from tests.devices import pretend_gpu
-from tests.graphs import seeded, two_camps
+from tests.graphs import seeded, sparse_features, two_camps
 from tests.molecules import FAMILY
+from tools.save_fixtures import OwnDecoder
 
 EPOCHS = CHECK_EVERY + 3  # two of them follow no check
 SMALL = {"hidden_dim": 8, "random_state": 0}
@@ -68,18 +73,66 @@ def test_a_link_predictor(split, tmp_path, name):
     model, pairs = LinkPredictor(name, epochs=EPOCHS, depth=2, **SMALL), split.test.pairs
     with pretend_gpu() as gpu:
         model.fit(split.train, validation=split.validation)
-        with gpu.watch() as later:
-            scores, top = model.decision_function(pairs), model.top_k(3)
-            measures = model.evaluate(split.test)
-            model.save(tmp_path)
-    assert_only_checks_wait(gpu)
-    assert later == []  # a fitted predictor lives on the host
+        assert_only_checks_wait(gpu)
+        scores, measures = model.decision_function(pairs), model.evaluate(split.test)
+        model.save(tmp_path)
+        pickled = pickle.dumps(model)
 
-    loaded = type(model).load(tmp_path)
-    np.testing.assert_array_equal(loaded.decision_function(pairs), scores)
-    assert loaded.top_k(3).equals(top) and loaded.evaluate(split.test) == measures
+    for opened in type(model).load(tmp_path), pickle.loads(pickled):
+        assert_close(opened.decision_function(pairs), scores)
+        assert opened.evaluate(split.test) == pytest.approx(measures)
     twin = on_cpu(model).fit(split.train, validation=split.validation)
     assert_close(scores, twin.decision_function(pairs))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kinds", [1, 2])
+@pytest.mark.parametrize("name", ["ccvgae-plus", "sig-vae", OwnDecoder, *UNTRAINED])
+def test_scores_are_made_and_ranked_on_the_device(monkeypatch, name, kinds):
+    graph = two_camps(0, 100) if kinds == 1 else nx.bipartite.random_graph(60, 40, 0.1, seed=0)
+    graph = as_graph(graph)
+    graph.x = sparse_features(100, 5)
+    split = split_edges(graph, cold_start=False, random_state=0)
+    model = LinkPredictor(name, epochs=3, device="cpu", **SMALL).fit(split.train)
+    monkeypatch.setattr(ranking, "_SPARE", 5)
+
+    def answers():
+        lists = model.top_k(5), model.top_k(5, 0), model.top_k(1, each=True)
+        return [*(top["score"] for top in lists), list(model.evaluate(split.test).values())]
+
+    expected = answers()
+    with pretend_gpu() as gpu:
+        model.set_params(device="cuda")
+        found = answers()
+        assert model.placed_scorer().score_rows(np.arange(2)).is_cuda
+        # A number for each link or for each pair that is kept, but never a block of 4,000 scores.
+        assert 0 < gpu.largest_read < 1_000
+        shortlisted = model.top_k(5, exact=False)["score"]
+    for ours, theirs in zip(found, expected, strict=True):
+        assert_close(ours, theirs)
+    assert_close(shortlisted, model.top_k(5, exact=False)["score"])
+
+
+def test_a_report_on_the_cpu_leaves_the_gpu_alone(split):
+    with pretend_gpu() as gpu:
+        assert trust_report(LinkPredictor(epochs=2, device="cpu", **SMALL), split.train)
+    assert gpu.waits == []
+
+
+def test_a_gpu_that_cannot_run_a_kernel_is_passed_over_and_the_cause_is_told(split, monkeypatch):
+    ones = torch.ones
+
+    def ones_on_the_cpu_only(*size, device="cpu", **options):
+        if str(device) == "cuda":
+            raise RuntimeError("CUDA error: no kernel image is available\nAdvice on debugging.")
+        return ones(*size, device=device, **options)
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", ones_on_the_cpu_only)
+    with pytest.warns(UserWarning, match=r"\(CUDA error: no kernel .* available\)\. Using the CPU"):
+        assert len(LinkPredictor("degree").fit(split.train).top_k(3)) == 3
+    with pytest.raises(ValueError, match=r"no kernel image.*Choose the device cpu"):
+        LinkPredictor(device="cuda").fit(split.train)
 
 
 @pytest.mark.parametrize("name", ["vgae", "ccvgae"])
@@ -122,7 +175,7 @@ def test_a_meta_predictor(family, split, tmp_path, name):
     if name != "rand-meta-graph":
         assert gpu.trained_on == {"cuda"}
         assert gpu.steps == [[], ["float"], []]  # once a pass
-    assert later.count("numpy") == later.count("bool") == 3  # each step's codes, and their check
+    assert later.count("bool") == 3  # the check of each step's codes
     assert_close(scores, adapted(MetaLinkPredictor.load(tmp_path)))
     assert_close(scores, adapted(on_cpu(model).fit(family[:2])))
 

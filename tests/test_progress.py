@@ -3,7 +3,7 @@ import sys
 import pytest
 from jupyter_client.manager import run_kernel
 
-from cclib import LinkPredictor
+from cclib import LinkPredictor, _progress
 
 
 @pytest.mark.parametrize(
@@ -17,6 +17,15 @@ def test_the_bar_is_for_terminals_unless_told(
     LinkPredictor(epochs=2, progress=progress).fit(club)
     out, err = capsys.readouterr()
     assert out == "" and ("training" in err if shown else err == "")
+
+
+@pytest.mark.parametrize(("progress", "count"), [(None, 3), (False, 0)])
+def test_long_training_writes_whole_lines_to_a_log(club, capsys, monkeypatch, progress, count):
+    monkeypatch.setattr(_progress, "SECONDS_A_LINE", 1e-9)
+    LinkPredictor(epochs=3, progress=progress).fit(club)
+    err = capsys.readouterr().err
+    starts = [line.partition(" after ")[0] for line in err.split("\n")[:-1]]
+    assert starts == [f"training: {done + 1} of 3" for done in range(count)] and "\r" not in err
 
 
 @pytest.mark.slow

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from cclib.data import as_graph
 from cclib.data.pairs import Candidates
-from cclib.estimators import ranking as shortlist
+from cclib.estimators import shortlist
+from tests.engines import threads
 from tests.graphs import small_graphs
 
 
@@ -28,10 +29,11 @@ def test_it_holds_enough_distinct_non_links_and_never_varies(graph, k, limit):
     assert set(pairs) <= non_links and len(pairs) >= min(k, len(non_links))
 
 
-@pytest.mark.parametrize("block", [50, 10**6])
-def test_each_node_keeps_its_best_partners_by_resource_allocation(block):
+@pytest.mark.parametrize("count", [1, 3])
+def test_each_node_keeps_its_best_partners_by_resource_allocation(count):
     graph = nx.powerlaw_cluster_graph(60, 3, 0.5, seed=0)
-    pairs = listed(graph, CLOSE_PAIRS=2 * 60, _PATHS_PER_BLOCK=block)
+    with threads(count):
+        pairs = listed(graph, CLOSE_PAIRS=2 * 60)
     assert len(pairs) <= 2 * 60
 
     def best_two(pairs):

@@ -1,5 +1,3 @@
-import tracemalloc
-
 import networkx as nx
 import numpy as np
 import pytest
@@ -9,7 +7,9 @@ from sklearn.exceptions import NotFittedError
 
 from cclib import LinkPredictor
 from cclib.estimators import ranking as top_k
+from cclib.metrics import links
 from cclib.registry import LINK_MODELS
+from tests.engines import peak_bytes, threads
 from tests.graphs import rows_of, small_graphs
 
 
@@ -22,13 +22,14 @@ def by_networkx(graph, pairs):
     return sorted(scored, key=lambda row: (-row[2], row[:2]))
 
 
-@given(small_graphs(min_links=1), st.integers(1, 70), st.integers(1, 200), st.booleans())
-def test_the_top_is_that_of_brute_force_whatever_the_blocks(graph, k, block, exact):
+@given(small_graphs(min_links=1), st.integers(1, 70), st.integers(1, 200), st.integers(1, 3))
+def test_the_top_is_that_of_brute_force_whatever_the_blocks(graph, k, block, count):
     expected = by_networkx(graph, map(sorted, nx.non_edges(graph)))[:k]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(top_k, "_SCORES_PER_BLOCK", block)
+    with pytest.MonkeyPatch.context() as patch, threads(count):
+        patch.setattr(links, "_SCORES_PER_BLOCK", block)
         patch.setattr(top_k, "_SPARE", 0)
-        assert rows_of(fitted(graph).top_k(k, exact=exact)) == expected
+        for exact in True, False:
+            assert rows_of(fitted(graph).top_k(k, exact=exact)) == expected
 
 
 @given(small_graphs(min_links=1), st.integers(1, 12), st.integers(0, 11))
@@ -44,7 +45,7 @@ def test_each_node_gets_its_own_top(graph, k, block):
     lists = (by_networkx(graph, [(a, b) for b in nx.non_neighbors(graph, a)]) for a in graph)
     expected = [row for own in lists for row in own[:k]]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(top_k, "_SCORES_PER_BLOCK", block)
+        patch.setattr(links, "_SCORES_PER_BLOCK", block)
         assert rows_of(fitted(graph).top_k(k, each=True)) == expected
     short = rows_of(fitted(graph).top_k(k, each=True, exact=False))
     assert [row[0] for row in short] == [row[0] for row in expected]
@@ -67,16 +68,12 @@ def test_a_hubs_row_is_not_copied_for_each_of_its_pairs(name):
     leaves = 3000
     model = fitted(nx.star_graph(leaves), name)
     pairs = [(0, leaf) for leaf in range(1, leaves)]
-    tracemalloc.start()
-    model.decision_function(pairs)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < leaves**2
+    assert peak_bytes(lambda: model.decision_function(pairs)) < leaves**2
 
 
 @pytest.mark.parametrize("name", LINK_MODELS)
 def test_every_model_gives_its_best_scores_by_pair(club, name, monkeypatch):
-    monkeypatch.setattr(top_k, "_SCORES_PER_BLOCK", 100)
+    monkeypatch.setattr(links, "_SCORES_PER_BLOCK", 100)
     monkeypatch.setattr(top_k, "_SPARE", 5)
     model = fitted(club, name)
     non_links = list(nx.non_edges(nx.Graph(club.edge_index.T.tolist()))) + [
@@ -114,13 +111,10 @@ def test_a_large_graph_is_shortlisted_unless_told_not_to(monkeypatch, club, argu
 
 
 def test_memory_stays_far_below_that_of_all_scores(monkeypatch):
-    monkeypatch.setattr(top_k, "_SCORES_PER_BLOCK", 50_000)
+    monkeypatch.setattr(links, "_SCORES_PER_BLOCK", 50_000)
     model = fitted(nx.cycle_graph(3000), "degree")  # and every pair ties
-    tracemalloc.start()
-    top = model.top_k(2)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert rows_of(top) == [(0, 2, 4), (0, 3, 4)] and peak < 3000**2
+    assert rows_of(model.top_k(2)) == [(0, 2, 4), (0, 3, 4)]
+    assert peak_bytes(model.top_k) < 3000**2
 
 
 @pytest.mark.parametrize(

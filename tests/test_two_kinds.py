@@ -14,7 +14,7 @@ from scipy import sparse
 
 from cclib import LinkPredictor, MetaLinkPredictor, plots, read_graph, split_edges
 from cclib.data import as_graph, as_networkx
-from cclib.estimators import ranking as top_k
+from cclib.metrics import links as link_metrics
 from cclib.models import SparseGraph
 from cclib.registry import LINK_MODELS
 from cclib.trust import trust_report
@@ -109,7 +109,7 @@ def test_each_user_gets_the_top_of_their_own_list(users, films, k, block):
     model = fitted(read_graph(sparse.csr_array(watched), bipartite=True, quiet=True), "popularity")
     expected = [row for user in range(users) for row in rows_of(model.top_k(k, user))]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(top_k, "_SCORES_PER_BLOCK", block)
+        patch.setattr(link_metrics, "_SCORES_PER_BLOCK", block)
         assert rows_of(model.top_k(k, each=True)) == expected
 
 

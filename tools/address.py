@@ -53,6 +53,16 @@ def write_chapter(path: Path, address: str, branch: str) -> None:
     nbformat.write(notebook, path)
 
 
+def write_gpu_check(path: Path, address: str, branch: str) -> None:
+    """This notebook needs the tests too, so it takes a copy of the whole repository."""
+    notebook = nbformat.read(path, as_version=4)
+    (cell,) = (cell for cell in notebook.cells if cell.id == SET_UP_ID)
+    source = address or "ADDRESS"
+    hint = "" if address else "# Put the address of the book's repository in place of ADDRESS.\n"
+    cell.source = f"{hint}!git clone -q --depth 1 --branch {branch} {source} the-book\n%cd the-book"
+    nbformat.write(notebook, path)
+
+
 def readme_paragraph(address: str, branch: str) -> str:
     if not (found := _GITHUB.fullmatch(address)):
         return "For the package alone, run `pip install .` in a copy of the repository."
@@ -85,6 +95,7 @@ def write_everywhere(root: Path, address: str | None = None) -> None:
     rewrite(root / "README.md", r"(?<=`make address` writes this\. -->\n)(.+\n)+", paragraph + "\n")
     for path in sorted(root.glob("book/*/*.ipynb")):
         write_chapter(path, address, branch)
+    write_gpu_check(root / "tools/gpu_check.ipynb", address, branch)
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ if TYPE_CHECKING:  # `cclib._compat` must load first
 MAX_TOP = 10_000_000
 
 _LAYOUT = ("separator", "header", "encoding")  # with --load, these describe the file of pairs
-_TRAINING = ("features", "model", "seed", "device", "save")
+_TRAINING = ("features", "model", "seed", "save")
 _UNCHECKED = (
     "No check was possible: the graph has too few links or non-links to hold out, or its nodes "
     "have too few links each.\nCaution: these predictions may be no better than chance."
@@ -156,7 +156,8 @@ def _load_predictor(folder: Path, options: Predict) -> tuple[LinkPredictor, _Que
     layout = {name: reading.pop(name) for name in _LAYOUT} if options.pairs else {}
     training = {name: getattr(options, name) for name in _TRAINING}
     io.refuse_together("--load, which trains nothing", **training, **reading)
-    predictor = LinkPredictor.load(folder)
+    resolve_device(device := options.device or "auto")
+    predictor = LinkPredictor.load(folder).set_params(device=device)
     names = predictor.node_names_ or range(predictor.n_nodes_)
     question = _Question(options, names, predictor.bipartite_, kinds=predictor.kinds_, **layout)
     note(f"Loaded {predictor.model}, fitted on {len(names):,} nodes, from {folder}.")

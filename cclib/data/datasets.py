@@ -61,8 +61,8 @@ def load_dataset(name: str) -> Data | list[Data] | list[str]:
             have features ``x`` and classes ``y``; ``synthetic``, which is
             ``scm_graph(random_state=0)``; ``drisk``, from your own copy, and its stand-in
             ``diseasome``; ``cornell-2020``; ``chameleon``; or the featureless ``ca-grqc``,
-            ``as20graph``, ``asoiaf``, ``polbooks``, ``netscience``, ``basophil``, ``gowalla`` and
-            ``diseasome-whole``, whose classes ``y`` have ``class_names``.
+            ``as20graph``, ``asoiaf``, ``polbooks``, ``netscience``, ``basophil``, ``gowalla``,
+            ``squirrel`` and ``diseasome-whole``, whose classes ``y`` have ``class_names``.
             The families are ``ppi`` and ``firstmm_db``; and ``enzymes``, ``letter_high``,
             ``reddit`` and ``triangles``, whose graphs have a class ``y`` that may be ``novel``.
             ``erdos-renyi`` and ``watts-strogatz`` are the graphs of `factor_graphs`, with seed 0.
@@ -377,6 +377,7 @@ _NETWORKS = {
     "netscience": _network("netscience.mtx"),
     "basophil": _network("basophil.graphml", "basophil.edgelist"),
     "gowalla": _network("gowalla.txt.gz", place="Gowalla"),
+    "squirrel": _network("edges.csv.gz", "edges.csv", place="MUSAE-squirrel"),
     "chameleon": [
         Source("MUSAE-chameleon", [f"edges.csv{packed}", f"features.json{packed}"], _read_network)
         for packed in (".gz", "")

@@ -26,7 +26,7 @@ from cclib.data.split import HeldOut, as_held_out, check_fair_test
 from cclib.estimators import link_state
 from cclib.estimators.collapse import warn_of_collapse, with_safe_features
 from cclib.estimators.ranking import search_among, top_of_each, top_of_node
-from cclib.estimators.saving import Saveable, State, load_weights, opened
+from cclib.estimators.saving import Saveable, State, load_weights, opened, portable_settings
 from cclib.models import CCVGAE, LinkModel, SparseGraph
 from cclib.models.ccvgae_plus import CCVGAEPlus, MaskedGraph, PairScorer
 from cclib.models.heuristics import Heuristic
@@ -72,11 +72,13 @@ class LinkPredictor(Saveable, BaseEstimator):
             lone feature is joined by each node's identity. ``ccvgae-plus`` weighs features in its
             own way.
         engine: ``"autograd"`` differentiates the module's loss, as the chapters write it.
-            ``"auto"`` does too, but for a plain VGAE or CCVGAE, whose gradient it has written out
-            by hand. That is faster, and the same up to rounding.
+            ``"auto"`` does too, but for a plain VGAE, CCVGAE or ``ccvgae-plus``, whose gradient it
+            has written out by hand. That is faster, and the same up to rounding.
         random_state: The seed. Global random state is neither read nor changed.
-        device: ``"cpu"``, ``"cuda"``, ``"cuda:1"`` and so on. ``"auto"`` takes CUDA if it can.
-        progress: Whether to show a bar. By default, on a terminal and in a live notebook.
+        device: Where to train, score and rank: ``"cpu"``, ``"cuda"``, ``"cuda:1"`` and so on.
+            ``"auto"`` takes CUDA if it can. A fitted model scores on the CPU where there is no GPU.
+        progress: Whether to show a bar. By default, on a terminal and in a live notebook; a
+            log gets a line every half minute.
 
     Attributes:
         n_nodes_: The number of nodes.
@@ -250,7 +252,7 @@ class LinkPredictor(Saveable, BaseEstimator):
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], model: Factory | None = None) -> Self:
-        """Return a saved model, on the CPU. It needs neither its graph nor a GPU.
+        """Return a saved model. It needs neither its graph nor a GPU.
 
         Args:
             folder: What ``save`` wrote.
@@ -264,7 +266,8 @@ class LinkPredictor(Saveable, BaseEstimator):
                 decoder of your own is not defined, or no longer gives the saved scores.
         """
         with opened(folder, cls._saved_as) as (description, arrays):
-            predictor = cls(**description["settings"])  # any that it lacks take their defaults
+            settings = portable_settings(description["settings"])
+            predictor = cls(**settings)  # any that it lacks take their defaults
             predictor._set_state(description, arrays, model)
         return predictor
 

@@ -14,7 +14,7 @@ from torch.nn.functional import softplus
 
 from cclib.models import ccvgae_plus as plus
 from cclib.models.ccvgae_plus import CCVGAEPlus, MaskedBatch, MaskedGraph, PairDecoder
-from cclib.models.fused import Generators, Named, SortedPairs, acyclicity_and_gradient
+from cclib.models.fused import Generators, Named, acyclicity_and_gradient
 from cclib.nn.sparse import Rows
 
 
@@ -90,7 +90,8 @@ class FusedPlus:
     def _from_concepts(self, concepts: Tensor, pairs: "_Pairs") -> tuple[Tensor, Named, Tensor]:
         """Return the link term, its gradients in the decoder, and its gradient in the concepts."""
         own, inputs, scale = self._own, pairs.inputs, self._model.agreement_scale
-        torch.mul(pairs.sorted.inner_products(concepts), scale, out=inputs[-2])
+        first, second = (concepts.index_select(0, ends) for ends in pairs.ends)
+        torch.mv(first.mul_(second), first.new_full(first.shape[1:], scale), out=inputs[-2])
         # The biases are weights on a row of ones, and the linear part is a unit that is always on.
         units = torch.hstack([own["decoder.hidden_weight"], own["decoder.hidden_bias"]])
         linear = torch.cat([own["decoder.linear_weight"], own["decoder.bias"][None]])
@@ -120,8 +121,8 @@ class FusedPlus:
             "decoder.bias": in_weight[-1, -1],
         }
         in_products = (scale * output * weight[:, -2]) @ slopes
-        grad = Rows(pairs.sorted.starts, pairs.sorted.columns, in_products).times(concepts)
-        pairs.sorted.add_transposed_product(grad, in_products, concepts)
+        starts, partners, numbers = pairs.both_ways
+        grad = Rows(starts, partners, in_products.index_select(0, numbers)).times(concepts)
         return recon, gradients, grad
 
     def _prior(self, weights: Named, gradients: Named) -> Tensor:
@@ -138,11 +139,12 @@ class FusedPlus:
 
 
 class _Pairs:
-    """What never changes about a batch's pairs, which are put in the order of their first node.
+    """What never changes about a batch's pairs.
 
     Attributes:
         adjacency: That of the batch.
-        sorted: The pairs, as places among the nodes in play.
+        ends: The pairs, as places among the nodes in play.
+        both_ways: Each pair's number, in the rows of both its nodes.
         corrections: Their first feature, which a score starts from.
         inputs: The standardised features, a row for the agreement, and a row of ones.
         offsets: What turns a score into a logit.
@@ -151,19 +153,18 @@ class _Pairs:
     """
 
     def __init__(self, batch: MaskedBatch, decoder: PairDecoder) -> None:
-        self.adjacency, (self._nodes, pairs) = batch.adjacency, batch.in_play
-        rows, order = pairs[0].sort(stable=True)
-        features, is_link = batch.features[:, order], order < batch.num_links
+        self.adjacency, (self._nodes, self.ends) = batch.adjacency, batch.in_play
+        features, num_links, count = batch.features, batch.num_links, self.ends.shape[1]
         num_nodes = batch.adjacency.shape[0] if self._nodes is None else len(self._nodes)
-        self.sorted = SortedPairs(rows, pairs[1, order], num_nodes, features)
-        self.corrections = features[0].clone()
-        standardised = features.sub_(decoder.centre).div_(decoder.spread)
-        self.inputs = torch.vstack([standardised, features.new_ones(2, len(order))])
-        self.offsets = batch.offsets[order] + math.log(plus.NEGATIVE_WEIGHT)
-        self.signs = torch.ones_like(self.offsets).masked_fill_(is_link, -1)
-        of_non_link = plus.NEGATIVE_WEIGHT / (len(order) - batch.num_links)
-        self.shares = torch.full_like(self.offsets, of_non_link)
-        self.shares.masked_fill_(is_link, 1 / batch.num_links)
+        numbers = torch.arange(count, device=features.device).repeat(2)
+        rows, partners = self.ends.flatten(), self.ends.flip(0).flatten()
+        self.both_ways = Rows.compress(rows, partners, numbers, num_nodes)
+        standardised = (features - decoder.centre).div_(decoder.spread)
+        self.inputs = torch.vstack([standardised, features.new_ones(2, count)])
+        self.corrections, self.offsets = features[0], batch.offsets + math.log(plus.NEGATIVE_WEIGHT)
+        self.signs = features.new_ones(count)
+        self.shares = features.new_full((count,), plus.NEGATIVE_WEIGHT / (count - num_links))
+        self.signs[:num_links], self.shares[:num_links] = -1, 1 / num_links
 
     def pick(self, table: Tensor) -> Tensor:
         """Return the rows of the nodes in play, from a table of all the nodes."""

@@ -3,7 +3,7 @@
 Both kinds answer in two ways: for a list of pairs, and for some nodes with all the others.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +15,7 @@ from torch import Tensor
 from cclib.nn.sparse import Rows
 
 # So many look-ups take torch a few milliseconds, which is not worth the wait for a compiler.
-PLAIN_STEPS = 200_000
+PLAIN_STEPS: float = 200_000
 
 _ENTRIES_PER_BLOCK = {"cpu": 500_000, "cuda": 20_000_000}
 _DENSE_ENTRIES = 8_000_000
@@ -56,7 +56,7 @@ class SparseProducts:
     def of_pairs(self, pairs: np.ndarray) -> Tensor:
         """Return the m products of (2, m) positions, in double precision."""
         lengths = np.stack(
-            [np.diff(m.indptr)[i] for m, i in zip(self._matrices, pairs, strict=True)]
+            [m.indptr[i + 1] - m.indptr[i] for m, i in zip(self._matrices, pairs, strict=True)]
         )
         products = torch.empty(pairs.shape[1], dtype=torch.float64, device=self._device)
         is_left_short = lengths[0] < lengths[1]
@@ -71,7 +71,7 @@ class SparseProducts:
 
     def of_nodes(self, nodes: np.ndarray, start: int = 0) -> Tensor:
         """Return a column for each of some nodes: its products with every j from ``start`` on."""
-        if self._device.type == "cpu":
+        if is_worth_compiling(self._device, len(nodes) * self._matrices[1].nnz):
             rows, transposed = self._matrices[0][nodes], self._transposed_right
             steps = np.diff(transposed.indptr)[rows.indices].sum()
             if steps * _DENSE_ADVANTAGE < len(nodes) * transposed.nnz:
@@ -103,19 +103,19 @@ class SparseProducts:
 
     @cached_property
     def _rows(self) -> list[Rows]:
-        return self._for_each(lambda matrix: Rows.of(matrix, self._device))
+        return self._both(lambda matrix: Rows.of(matrix, self._device))
 
     @cached_property
     def _entries(self) -> list["Entries"]:
-        return self._for_each(lambda matrix: Entries.of(matrix, self._device))
+        return self._both(lambda matrix: Entries.of(matrix, self._device))
 
     @cached_property
     def _arrays(self) -> list[Any]:
         from cclib.models import kernels
 
-        return self._for_each(kernels.matrix_of)
+        return self._both(kernels.matrix_of)
 
-    def _for_each(self, convert: Any) -> list[Any]:
+    def _both(self, convert: Callable[[sparse.csr_array], Any]) -> list[Any]:
         left, right = self._matrices
         return [convert(left)] * 2 if left is right else [convert(left), convert(right)]
 
@@ -148,7 +148,7 @@ class Entries:
 
 
 def is_worth_compiling(device: torch.device, steps: float) -> bool:
-    """Say whether a loop of so many steps goes to `cclib.models.kernels`."""
+    """Say whether a loop of so many steps goes to compiled code: ours, or SciPy's."""
     return device.type == "cpu" and steps > PLAIN_STEPS
 
 

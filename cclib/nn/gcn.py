@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import hardtanh, pad
 
-from cclib.nn.sparse import SparseMatrix
+from cclib.nn.sparse import Rows, SparseMatrix
 
 MAX_LOG_STD = 10.0  # keeps exp() finite; torch-geometric uses the same cap
 
@@ -18,11 +18,12 @@ def glorot(rows: int, columns: int, generator: torch.Generator | None) -> Tensor
 
 
 def normalised_adjacency(edge_index: Tensor, num_nodes: int, dtype: torch.dtype) -> SparseMatrix:
-    """Return Â = D^-½ (A + I) D^-½, where D holds the degrees of A + I."""
+    """Return Â = D^-½ (A + I) D^-½, where D holds the degrees of A + I, and A is symmetric."""
     loops = torch.arange(num_nodes, device=edge_index.device).expand(2, -1)
     index = torch.cat([edge_index, loops], dim=1)
     scale = index[0].bincount().to(dtype).rsqrt()
-    return SparseMatrix(index, scale[index[0]] * scale[index[1]], (num_nodes, num_nodes))
+    values = scale[index[0]] * scale[index[1]]
+    return SparseMatrix.symmetric(Rows.compress(index[0], index[1], values, num_nodes))
 
 
 class GaussianEncoder(nn.Module):

@@ -353,8 +353,8 @@ def plot_growth(rows: pd.DataFrame) -> Figure:
     figure, panels = plt.subplots(1, 2, figsize=(7.5, 3.4), layout="constrained")
     measures = {"seconds": "seconds", "gigabytes": "peak memory (GB)"}
     for axes, (measure, label) in zip(panels, measures.items(), strict=True):
-        for (model, runs), style in zip(rows.groupby("model"), ("s-", "o-"), strict=False):
-            costs = runs.groupby("graph_links")[measure].median()
+        for model, style in ("ccvgae-plus", "s-"), ("vgae", "o-"):
+            costs = rows[rows["model"] == model].groupby("graph_links")[measure].median()
             axes.plot(costs, style, color=COLOURS[model], label=model)
         axes.set(xlabel="links", ylabel=label, xscale="log", yscale="log")
         axes.yaxis.set_major_formatter("{x:g}")

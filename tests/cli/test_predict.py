@@ -197,6 +197,7 @@ def test_a_shortlist_is_announced(monkeypatch, run, flags, said):
         ("links.csv --seed -1", "--seed must be"),
         ("links.csv --model gvae", "Unknown model 'gvae'"),
         ("links.csv --device cuda:99", "not available"),
+        ("--load model --device cuda:99", "not available"),
         ("links.csv --node valjean", "Unknown node 'valjean' in --node. Did you mean 'Valjean'?"),
         ("links.csv --pairs pairs.csv", "Unknown node 'Zorro' in pairs.csv"),
         ("links.csv --pairs absent.csv", "absent.csv"),

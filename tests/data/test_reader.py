@@ -28,6 +28,7 @@ OBJECTS = {
         ("netscience", 1589, 2742, 0),
         ("basophil", 602, 3854, 0),
         ("chameleon", 2277, 31371, 3132),
+        ("squirrel", 5201, 198353, 0),
     ],
 )
 def test_real_files_have_their_known_sizes(dataset, root, name, nodes, links, features):

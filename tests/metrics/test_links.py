@@ -46,16 +46,16 @@ def test_ranks_equal_scipys_among_each_ends_non_links(graph, seed):
 
 def test_a_large_graph_is_ranked_a_block_of_rows_at_a_time():
     nodes, blocks = 100_000, []
-    held_out = np.random.default_rng(0).permutation(nodes)[:50].reshape(2, -1)
+    held_out = np.random.default_rng(0).permutation(nodes)[:150].reshape(2, -1)
 
     def score_rows(rows):
         blocks.append(len(rows))
         return np.tile(-np.arange(nodes), (len(rows), 1))  # the lower its number, the better
 
-    ranks = link_ranks(score_rows, held_out, sparse.csr_array((nodes, nodes)))
+    ranks = link_ranks(score_rows, held_out, sparse.csr_array((nodes, nodes)), threads=2)
     ends, partners = np.hstack([held_out, held_out[::-1]])
     assert (np.where(ends < partners, partners, partners + 1) == ranks.T).all()
-    assert max(blocks) < sum(blocks) == 50
+    assert max(blocks) < sum(blocks) == 150
 
 
 def test_ranks_without_ties_by_hand():

@@ -15,6 +15,7 @@ from cclib import LinkPredictor, split_edges
 from cclib.data import as_graph
 from cclib.models import ccvgae_plus
 from cclib.models.ccvgae_plus import MaskedGraph
+from cclib.models.fused_plus import FusedPlus
 from cclib.models.pair_features import Components, HardNegatives
 from tests.graphs import pair_set, seeded
 
@@ -52,10 +53,51 @@ def test_a_batch_hides_its_links_from_encoder_and_features_and_draws_only_non_li
     assert sorted(hidden) == sorted(2 * graph.links.T.tolist())
 
 
-def test_a_large_graph_gets_fewer_batches_and_a_bounded_number_of_examples(club, monkeypatch):
-    monkeypatch.setattr(ccvgae_plus, "LINKS_IN_ALL_BATCHES", 50)
-    monkeypatch.setattr(ccvgae_plus, "MAX_EXAMPLES", 10)
-    assert [batch.num_links for batch in masked(club).batches] == [5, 5]
+def test_a_large_fold_fills_several_batches_that_hide_all_of_it(club, monkeypatch):
+    monkeypatch.setattr(ccvgae_plus, "LINKS_PER_BATCH", 3)  # a fold has 9 or 10
+    batches, hidden = masked(club).batches, []
+    assert [batch.num_links for batch in batches] == [3] * 16
+    assert len({id(batch.adjacency) for batch in batches}) == 6
+    for batch in batches:
+        seen = batch.adjacency @ torch.eye(35) > 0
+        assert not seen[*batch.pairs[:, :3]].any()
+        torch.testing.assert_close(batch.features[1], seen.sum(dim=1)[batch.pairs].amin(0).log())
+        assert not pair_set(batch.pairs[:, 3:]) & pair_set(club.edge_index)
+        hidden += pair_set(batch.pairs[:, :3])
+    assert len(set(hidden)) == 48 and set(hidden) <= pair_set(club.edge_index)
+
+
+@pytest.mark.parametrize("case", ["features", "blank rows", "two kinds", "idle nodes"])
+def test_the_step_by_hand_has_the_terms_and_gradients_of_autograd(club, case):
+    if case == "two kinds":
+        club = as_graph(nx.davis_southern_women_graph())
+    if case == "idle nodes":  # more of them than a batch has ends
+        club = as_graph(nx.disjoint_union(nx.karate_club_graph(), nx.empty_graph(2_100)))
+    graph = masked(club)
+    assert (graph.batches[0].in_play[0] is not None) == (case == "idle nodes")
+    if case == "blank rows":
+        graph.inputs[[0, 34]] *= 1e-7
+    model = plus(epochs=3, alpha=3.0, kl_weight=20.0, latent_dim=4).fit(club).module_
+    for weight in model.parameters():
+        weight.data += 0.2 * torch.randn(weight.shape, generator=seeded())
+    fused, ours, theirs = FusedPlus([model], [graph]), seeded(), seeded()
+    for _ in range(2):
+        terms, gradients = fused.terms_and_gradients([ours])
+        model.zero_grad()
+        expected = model(graph, theirs)
+        expected["loss"].backward()
+        torch.testing.assert_close({name: term[0] for name, term in terms.items()}, expected)
+        for name, weight in model.named_parameters():
+            tolerance = 1e-4 * float(weight.grad.abs().max())
+            torch.testing.assert_close(gradients[name][0], weight.grad, rtol=0, atol=tolerance)
+
+
+def test_both_engines_take_the_same_steps(club):
+    by_hand, by_autograd = (plus(epochs=8, engine=one).fit(club) for one in ("auto", "autograd"))
+    np.testing.assert_allclose(by_hand.history_, by_autograd.history_, rtol=1e-3, atol=1e-6)
+    # The encoder starts with gradients that are only rounding, which Adam magnifies.
+    ours, theirs = (model.module_.decoder.state_dict() for model in (by_hand, by_autograd))
+    torch.testing.assert_close(ours, theirs, rtol=0, atol=1e-3)
 
 
 def test_the_kl_term_is_torchs(club):

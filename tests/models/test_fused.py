@@ -12,10 +12,11 @@ from torch_geometric.data import Data
 
 from cclib import split_edges
 from cclib.data.graph import as_graph, links_of
-from cclib.data.pairs import NonLinks
-from cclib.models import CCVGAE, VGAE, SparseGraph
+from cclib.data.pairs import NonLinks, number_pairs
+from cclib.models import CCVGAE, VGAE, SparseGraph, kernels
 from cclib.models.fused import BatchedAdam, FusedCCVGAE, FusedVGAE, NonLinkSampler
 from cclib.nn.gcn import MAX_LOG_STD
+from tests.engines import compiled, plain
 from tests.graphs import seeded, small_graphs
 
 
@@ -44,6 +45,13 @@ def three_models(kind, size, latent_dim):
     ]
 
 
+@pytest.fixture(params=[plain, pytest.param(compiled, marks=pytest.mark.slow)])
+def either_way(request):
+    with request.param():
+        yield
+
+
+@pytest.mark.usefixtures("either_way")
 @pytest.mark.parametrize("has_features", [True, False])
 @pytest.mark.parametrize("latent_dim", [1, 4])
 @pytest.mark.parametrize("kind", [VGAE, CCVGAE])
@@ -59,9 +67,19 @@ def test_each_run_has_its_own_terms_and_gradients(club, kind, latent_dim, has_fe
 def test_any_small_graph_has_the_gradients_of_autograd(graph):
     assume(nx.density(graph) < 1)
     inputs = SparseGraph(graph, dtype=torch.float64)
-    assert_as_autograd(three_models(CCVGAE, len(graph), 2)[:2], [inputs] * 2, steps=1)
+    for way in plain, compiled:
+        with way():
+            assert_as_autograd(three_models(CCVGAE, len(graph), 2)[:2], [inputs] * 2, steps=1)
 
 
+@pytest.mark.slow
+def test_the_compiled_loss_stays_exact_over_thousands_of_pairs():
+    graph = SparseGraph(nx.gnm_random_graph(200, 3_000, seed=0), dtype=torch.float64)
+    with compiled():
+        assert_as_autograd(three_models(VGAE, 200, 4)[:1], [graph], steps=1)
+
+
+@pytest.mark.usefixtures("either_way")
 def test_no_gradient_passes_a_capped_deviation(club):
     graph, model = SparseGraph(club, dtype=torch.float64), VGAE(11, generator=seeded()).double()
     model.encoder.head_weight.data[:, 16:] *= 100
@@ -83,17 +101,21 @@ def test_the_sampler_draws_what_the_plain_one_does(graph, seed):
     assert torch.equal(starts, torch.searchsorted(rows, torch.arange(2 * size)))
 
 
+@pytest.mark.slow
 def test_the_sampler_does_not_overflow_on_millions_of_nodes():
     ends = torch.randint(3_000_000, (2, 1_000), generator=seeded())
     links = links_of(as_graph(Data(edge_index=ends, num_nodes=3_000_000)))
     drawn = NonLinkSampler(links[:, None], 3_000_000).draw([seeded()])[:2]
     assert torch.equal(torch.stack(drawn), NonLinks(links, 3_000_000).sample(1_000, seeded()))
+    places = torch.randint(len(NonLinks(links, 3_000_000)), (1_000,), generator=seeded())
+    arrays = (one.numpy() for one in (places, *number_pairs(links, 3_000_000)))
+    assert kernels.non_links(*arrays).tolist() == torch.stack(drawn).tolist()
 
 
 def test_each_run_moves_as_under_its_own_adam():
     rates, weights = [0.1, 0.003, 0.1], torch.randn(3, 4, 5, generator=seeded())
     twins = [weight.clone().requires_grad_() for weight in weights]
-    ours = BatchedAdam({"weight": weights}, rates)
+    ours = BatchedAdam({"weight": weights}, [{"weight": rate} for rate in rates])
     theirs = [torch.optim.Adam([twin], rate) for twin, rate in zip(twins, rates, strict=True)]
     for slopes in torch.randn(6, 3, 4, 5, generator=seeded(1)):
         ours.step({"weight": slopes.clone()})

@@ -17,6 +17,7 @@ from cclib.models.meta_graph_plus import (
     Memory,
     _node_features,
 )
+from tests.engines import by_row
 
 
 def labelled(seed, num_kinds=4, size=12):
@@ -72,8 +73,8 @@ def test_clues_are_symmetric_and_the_same_by_row_and_by_pair(x):
     recall = Memory.of([labelled(1), labelled(2)]).recall(graph)
     traits = _node_features(graph, np.random.default_rng(0))
     evidence = FamilyPairFeatures(adjacency_matrix(graph), traits, recall)
-    rows, pairs = evidence.of_rows(np.arange(12)), np.stack(np.triu_indices(12, k=1))
-    np.testing.assert_allclose(evidence.of_rows(np.arange(12), 5), rows[..., 5:], atol=1e-5)
+    rows, pairs = by_row(evidence), np.stack(np.triu_indices(12, k=1))
+    np.testing.assert_allclose(by_row(evidence, 5), rows[..., 5:], atol=1e-5)
     assert len(rows) == NUM_PAIR_FEATURES
     for order in pairs, pairs[::-1]:
         np.testing.assert_allclose(evidence.of_pairs(order), rows[:, *pairs], atol=1e-5)

@@ -5,6 +5,7 @@ import itertools
 import networkx as nx
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse, stats
@@ -12,9 +13,8 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 from cclib.data import as_graph
 from cclib.data.graph import adjacency_matrix
-from cclib.models import pair_features as paths
 from cclib.models import pair_features as traits
-from cclib.models import scorers as inner_product
+from cclib.models import products
 from cclib.models.pair_features import (
     Components,
     HardNegatives,
@@ -22,7 +22,10 @@ from cclib.models.pair_features import (
     PairFeatures,
     weigh_features,
 )
+from cclib.models.paths import Paths
+from tests.engines import by_row
 
+CPU = torch.device("cpu")
 GRAPHS = st.builds(
     nx.gnp_random_graph, st.integers(3, 14), st.floats(0.05, 0.9), st.integers(0, 1000)
 )
@@ -55,16 +58,16 @@ def test_path_counts_equal_networkx_and_a_dense_product(graph, max_relay_degree)
         [score for *_, score in nx.resource_allocation_index(graph, pairs.T.tolist())],
         (matrix @ scale @ matrix @ scale @ matrix)[*pairs],
     ]
-    counter = paths.Paths(sparse.csr_array(matrix, dtype=np.float32), relays)
-    by_row = np.stack(counter.of_rows(np.arange(len(graph))))[:, *pairs]
+    counter = Paths(sparse.csr_array(matrix, dtype=np.float32), relays, CPU)
+    by_node = np.stack(counter.of_nodes(np.arange(len(graph))))[:, *pairs]
     np.testing.assert_allclose(counter.of_pairs(pairs), expected, rtol=1e-5)
-    np.testing.assert_allclose(by_row, expected, rtol=1e-5)
+    np.testing.assert_allclose(by_node, expected, rtol=1e-5)
 
 
 def test_blocks_do_not_change_the_counts(club, monkeypatch):
-    counter, pairs = paths.Paths(adjacency_matrix(club), np.ones(35, bool)), all_pairs(35)
+    counter, pairs = Paths(adjacency_matrix(club), np.ones(35, bool), CPU), all_pairs(35)
     whole = counter.of_pairs(pairs)
-    monkeypatch.setattr(inner_product, "_ENTRIES_PER_BLOCK", 3)
+    monkeypatch.setitem(products._ENTRIES_PER_BLOCK, "cpu", 3)
     np.testing.assert_array_equal(counter.of_pairs(pairs), whole)
 
 
@@ -76,15 +79,15 @@ def test_only_the_hubs_past_the_budget_stop_being_relays(monkeypatch):
 
 def test_features_are_symmetric_and_the_same_by_pair_and_by_row(club):
     pair_features, pairs = pair_features_of(club), all_pairs(35)
-    features = pair_features.of_pairs(pairs)
+    features = pair_features.of_pairs(pairs).numpy()
     assert (features.std(axis=1) > 0).all()
     np.testing.assert_allclose(pair_features.of_pairs(pairs[::-1]), features, atol=1e-5)
-    np.testing.assert_allclose(pair_features.of_rows(np.arange(35))[:, *pairs], features, atol=1e-5)
+    np.testing.assert_allclose(by_row(pair_features)[:, *pairs], features, atol=1e-5)
 
 
 @given(GRAPHS)
 def test_a_nodes_surroundings_are_as_networkx_finds_them(graph):
-    _, clustering, log_size = pair_features_of(graph)._surroundings
+    *_, clustering, log_size = pair_features_of(graph).of_nodes(np.arange(1)).others.values.numpy()
     sizes = [len(nx.node_connected_component(graph, node)) for node in graph]
     np.testing.assert_allclose(clustering, list(nx.clustering(graph).values()), rtol=1e-5)
     np.testing.assert_allclose(np.exp(log_size), sizes, rtol=1e-5)
@@ -94,7 +97,7 @@ def test_the_correction_is_the_true_ratio_of_the_sampler_to_uniform(club):
     pair_features, pairs, draws = pair_features_of(club), all_pairs(35), 400_000
     drawn = pair_features.hard_negatives.sample(draws, np.random.default_rng(0))
     counts = np.bincount(drawn[0] * 35 + drawn[1], minlength=35**2).reshape(35, 35)[*pairs]
-    expected = np.exp(pair_features.of_pairs(pairs)[0]) * draws / 35**2
+    expected = pair_features.of_pairs(pairs)[0].exp().numpy() * draws / 35**2
     assert expected.max() > 10 * expected.min()
     assert stats.chi2.sf(((counts - expected) ** 2 / expected).sum(), len(counts)) > 0.001
 

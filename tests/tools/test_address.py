@@ -8,6 +8,7 @@ from tools.address import SET_UP_ID, checked, write_everywhere
 
 ADDRESS = "https://github.com/OWNER/NAME"  # nothing here contacts it
 PLACES = "_config.yml", "README.md", "book/causal/vgae.ipynb", "book/symmetry/molecules.ipynb"
+PLACES += ("tools/gpu_check.ipynb",)
 
 
 @pytest.fixture
@@ -33,6 +34,7 @@ def test_an_address_goes_everywhere_and_can_be_taken_back(copy):
     write_everywhere(copy, f"{ADDRESS}.git/")
     config, readme, *_ = texts(copy)
     assert yaml.safe_load(config)["repository"]["url"] == ADDRESS
+    assert f"--branch main {ADDRESS} " in set_up(copy / "tools/gpu_check.ipynb")
     assert yaml.safe_load(config)["launch_buttons"]["colab_url"].startswith("https://colab.")
     assert "(https://owner.github.io/NAME/)" in readme
     assert f'"cclib-tutorials @ git+{ADDRESS}@main"' in set_up(copy / PLACES[2])

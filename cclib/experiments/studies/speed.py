@@ -4,6 +4,7 @@ A large fit gets a process of its own, so that the peak memory is its own too.
 """
 
 import json
+import math
 import os
 import platform
 import re
@@ -11,7 +12,9 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,17 +22,27 @@ import pandas as pd
 import torch
 from torch_geometric.data import Data
 
+from cclib.data.graph import as_graph, links_of
+from cclib.data.split import split_edges
 from cclib.estimators.link_predictor import LinkPredictor
 from cclib.experiments.experiment import Experiment, Results, Run
-from cclib.experiments.studies.speed_race import EXAMPLE, many_models, one_model
+from cclib.experiments.studies import speed_race
+from cclib.experiments.studies.speed_devices import NODES, clustered_graph, every_model
+from cclib.experiments.studies.speed_race import EXAMPLE, NETWORKX, many_models, one_model
 from cclib.experiments.tables import interval_text, label_of
+from cclib.models import ccvgae_plus as plus
+from cclib.models.pair_features import PROBE_SIZE, REGION_HOPS
 
 ONE, MANY, COMMAND = "one model", "many models", "command line"
 GROWTH, HUB, BUDGET = "growth", "one hub", "full budget"
+TOP, EVERY = "file to top", "every model"
+FIRST_RUN, LOADED = "first run", "load"
 _EPOCHS, _GROWTH_EPOCHS = 200, 50
 _GROWTH_SEEDS = {10**4: 3, 10**5: 3, 10**6: 2, 10**7: 1}
 _LINKS_PER_NODE = 5  # about as in Gowalla
 _TOP = 100
+_CLUSTERED = 7_000, 14  # nodes, and links for each
+_COMMAND = "-c", "from cclib_command import main; main()", "predict"
 
 # A process inherits its parent's peak, so the one to be measured gets a tiny parent.
 _LAUNCHER = """
@@ -51,7 +64,11 @@ def _plan(results: Results) -> list[Run]:
         for threads in 1, 2:  # on different seeds, which doubles the evidence on accuracy
             seeds = range((threads - 1) * count, threads * count)
             planned += runs(condition, dataset, seeds, threads, epochs=_EPOCHS)
+    for dataset in "asoiaf", "synthetic", "squirrel":
+        planned += runs(COMMAND, dataset, range(3), 2)
     planned += runs(COMMAND, "gowalla", range(1), 2)
+    planned += runs(TOP, "squirrel", range(1), 2, epochs=_EPOCHS)
+    planned += runs(EVERY, "synthetic", range(1), 1, epochs=_EPOCHS, nodes=NODES)
     for size, count in _GROWTH_SEEDS.items():
         planned += runs(
             GROWTH, "synthetic", range(count), 2, epochs=_GROWTH_EPOCHS, graph_links=size
@@ -60,11 +77,14 @@ def _plan(results: Results) -> list[Run]:
     return planned + runs(BUDGET, "synthetic", range(1), 1)
 
 
-def _measure(run: Run, graph: Data, device: str) -> list[Run]:
+def measure_run(run: Run, graph: Data, device: str) -> list[Run]:
+    """Return a row for each contender of a run, on the run's number of threads."""
     ways: dict[str, Callable[[Run, Data, str], list[Run]]] = {
         ONE: one_model,
         MANY: many_models,
         COMMAND: _command_line,
+        TOP: _file_to_top,
+        EVERY: every_model,
         GROWTH: _large_fits,
         HUB: _large_fits,
         BUDGET: _full_budget,
@@ -80,34 +100,41 @@ def _measure(run: Run, graph: Data, device: str) -> list[Run]:
 
 def _times_table(rows: pd.DataFrame) -> pd.DataFrame:
     """Return median seconds and memory, the speed-up over the first peer, and the test AUC."""
-    whole = rows.reindex(columns=rows.columns.union(["graph_links", "gigabytes", "auc"]))
-    lines = []
-    keys = ["condition", "dataset", "graph_links", "threads", "model"]
-    for (condition, dataset, size, threads, model), runs in whole.groupby(
+    optional = ["graph_links", "task", "gigabytes", "auc", "hits", "host_share"]
+    whole, lines = rows.reindex(columns=rows.columns.union(optional)), []
+    keys = ["condition", "dataset", "graph_links", "threads", "task", "model"]
+    for (condition, dataset, size, threads, task, model), runs in whole.groupby(
         keys, sort=False, dropna=False
     ):
-        gain = 1 if model == EXAMPLE else ratios(rows, EXAMPLE, model).get((dataset, threads))
-        memory = runs["gigabytes"].median()
+        gain = None
+        if condition in (ONE, MANY):
+            gain = 1 if model == EXAMPLE else ratios(rows, EXAMPLE, model).get((dataset, threads))
         graph = label_of(dataset) if pd.isna(size) else f"{size:,.0f} links"
         lines.append(
             {
-                "Condition": condition,
-                "Graph": None if condition == BUDGET else graph,
+                "Condition": condition if pd.isna(task) else f"{condition}: {task}",
+                "Graph": None if condition in (BUDGET, EVERY) else graph,
                 "Threads": threads,
                 "Model": model,
                 "Seconds": f"{runs['seconds'].median():.2f}",
                 "Speed-up": None if gain is None else f"{gain:.1f}",
-                "Peak GB": None if pd.isna(memory) else f"{memory:.2f}",
+                "Peak GB": _median_text(runs["gigabytes"], ".2f"),
                 "AUC": interval_text(runs["auc"]),
+                "Hits": _median_text(runs["hits"], ".0f"),
+                "On the host": _median_text(runs["host_share"], ".0%"),
             }
         )
     return pd.DataFrame(lines)
 
 
+def _median_text(values: pd.Series, style: str) -> str | None:
+    return format(values.median(), style) if values.notna().any() else None
+
+
 SPEED = Experiment(
     plan=_plan,
     is_quick=lambda run: run["dataset"] == "cora" and run["seed"] == 0,
-    execute=_measure,
+    execute=measure_run,
     table=_times_table,
     keys=["dataset", "model", "condition", "seed"],
     runs_alone=True,  # another run beside it would change its times
@@ -134,20 +161,66 @@ def _hardware(device: str) -> str:
 
 def _command_line(run: Run, graph: Data, device: str) -> list[Run]:
     """Time ``cclib predict`` from its start to its exit, and keep the AUC that it reports."""
-    rows = []
+    if run["dataset"] == "synthetic":
+        graph = clustered_graph(*_CLUSTERED, run["seed"])
+    links, rows = links_of(as_graph(graph)), []
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "links.txt")
-        np.savetxt(path, graph.edge_index.T, "%d", delimiter="\t")
+        path, saved = _written(links, folder), Path(folder, "model")
+        fit = path, "--top", _TOP, "--seed", run["seed"], "--device", device
         for model in "ccvgae-plus", "resource-allocation":
-            options = ["--top", _TOP, "--model", model, "--seed", run["seed"], "--device", device]
-            started = time.perf_counter()
-            lines, notes, gigabytes = run_python(
-                run, "-c", "from cclib.cli import app; app()", "predict", path, *options
-            )
-            row = {"model": model, "seconds": time.perf_counter() - started, "gigabytes": gigabytes}
+            row, pairs, notes = _predict(run, *fit, "--model", model)
             (score,) = re.findall(rf": {model} has AUC ([\d.]+)", notes)
-            rows.append(row | {"auc": float(score), "listed": len(lines) - 1})
+            rows.append(row | {"model": model, "auc": float(score), "listed": len(pairs)})
+        default = {"model": "ccvgae-plus"}
+        if run["dataset"] == "squirrel":  # with an empty cache, the kernels have to compile
+            rows.append(
+                _predict(run, *fit, NUMBA_CACHE_DIR=folder)[0] | default | {"task": FIRST_RUN}
+            )
+        if run["dataset"] == "asoiaf":
+            _predict(run, *fit, "--save", saved)
+            ask = "--load", saved, "--node", int(links[0, 0]), "--device", device
+            rows.append(_predict(run, *ask)[0] | default | {"task": LOADED})
     return rows
+
+
+def _file_to_top(run: Run, graph: Data, device: str) -> list[Run]:
+    """Race from a file of training links to a list, and count the held-out links in it.
+
+    Ours is a whole process, which also tests itself. The peers are spared their imports.
+    """
+    split, seed = split_edges(graph, random_state=run["seed"]), run["seed"]
+    held_out = torch.cat([split.validation.links, split.test.links], dim=1).T.tolist()
+    wanted = set(map(frozenset, held_out))
+    with tempfile.TemporaryDirectory() as folder:
+        path = _written(links_of(split.train), folder)
+        row, pairs, _ = _predict(run, path, "--top", _TOP, "--seed", seed, "--device", device)
+        results = {"ccvgae-plus": (row["seconds"], pairs)}
+        peers = {
+            EXAMPLE: partial(speed_race.top_by_example, path, _TOP, run["epochs"], seed, device),
+            NETWORKX: partial(speed_race.top_by_networkx, path, _TOP),
+        }
+        for name, peer in peers.items():
+            started, pairs = time.perf_counter(), peer()
+            results[name] = time.perf_counter() - started, pairs
+    return [
+        {"model": name, "seconds": seconds, "listed": len(pairs)}
+        | {"hits": len(wanted.intersection(map(frozenset, pairs)))}
+        for name, (seconds, pairs) in results.items()
+    ]
+
+
+def _written(links: torch.Tensor, folder: str) -> Path:
+    path = Path(folder, "links.csv")
+    np.savetxt(path, links.T, "%d", delimiter=",", header="source,target", comments="")
+    return path
+
+
+def _predict(run: Run, *options: object, **variables: str) -> tuple[Run, list[list[int]], str]:
+    """Return what a run of ``cclib predict`` cost, the pairs that it listed, and its notes."""
+    started = time.perf_counter()
+    lines, notes, gigabytes = run_python(run, *_COMMAND, *options, **variables)
+    cost = {"seconds": time.perf_counter() - started, "gigabytes": gigabytes}
+    return cost, [list(map(int, line.split(",")[:2])) for line in lines[1:]], notes
 
 
 def _large_fits(run: Run, graph: Data, device: str) -> list[Run]:
@@ -162,14 +235,46 @@ def _large_fits(run: Run, graph: Data, device: str) -> list[Run]:
             settings = path, model, run["epochs"], run["seed"], device
             (seconds,), _, gigabytes = run_python(run, "-c", program, *settings)
             rows.append({"model": model, "seconds": float(seconds), "gigabytes": gigabytes})
+    if run["condition"] == GROWTH:
+        size = run["graph_links"]
+        traffic = least_traffic(size // _LINKS_PER_NODE, size, run["epochs"])
+        rows.append({"model": "floor", "seconds": traffic / _bytes_a_second()})
     return rows
+
+
+def least_traffic(num_nodes: int, num_links: int, epochs: int) -> float:
+    """Return the bytes that a fit of ``ccvgae-plus`` without features cannot avoid moving.
+
+    Each kernel reads its inputs once and writes its result once. A number takes four bytes.
+    """
+    fold, latent_dim, num_inputs = num_links // plus.FOLDS, 16, 20
+    matrix = 2 * (2 * (num_links - fold) + num_nodes)  # a column and a value for each entry
+    pairs = min(fold, plus.LINKS_PER_BATCH) * (1 + plus.NEGATIVES_PER_LINK)
+
+    def product(width: int) -> int:
+        return matrix + 2 * num_nodes * width
+
+    # A fold's graph has its random walks, and a pass each for its triangles and its paths.
+    graphs = math.ceil(plus.BATCHES / max(1, fold // plus.LINKS_PER_BATCH))
+    of_graph = max(REGION_HOPS) * product(PROBE_SIZE) + 2 * matrix
+    # A step goes through the encoder and the decoder, and back.
+    encoder = num_nodes * (PROBE_SIZE + latent_dim) + plus.HOPS * product(latent_dim)
+    return 4 * (graphs * of_graph + epochs * 2 * (encoder + pairs * num_inputs))
+
+
+def _bytes_a_second() -> float:
+    """Return how fast this machine reads and writes an array that no cache can hold."""
+    source, target = torch.ones(2, 100_000_000)
+    seconds = min(timeit.repeat(lambda: target.copy_(source), number=1, repeat=5))
+    return 2 * source.nbytes / seconds
 
 
 def print_fit_seconds(path: str, model: str, epochs: str, seed: str, device: str) -> None:
     """Fit one model on an array of links, and print the seconds that it took."""
     links = torch.from_numpy(np.load(path))
     predictor = LinkPredictor(model, epochs=2, random_state=int(seed), device=device)
-    predictor.fit(Data(edge_index=torch.arange(40).view(2, -1)))  # torch imports much on first use
+    # Torch imports much on first use, and the kernels load.
+    predictor.fit(Data(edge_index=torch.from_numpy(graph_with_hubs(30_000, 0))))
     started = time.perf_counter()
     predictor.set_params(epochs=int(epochs)).fit(Data(edge_index=links))
     print(time.perf_counter() - started)
@@ -181,10 +286,10 @@ def _full_budget(run: Run, graph: Data, device: str) -> list[Run]:
     return list(map(json.loads, lines))
 
 
-def run_python(run: Run, *arguments: object) -> tuple[list[str], str, float]:
+def run_python(run: Run, *arguments: object, **variables: str) -> tuple[list[str], str, float]:
     """Return a program's lines of output, its notes, and its peak memory in gigabytes."""
     names = "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"
-    environment = os.environ | dict.fromkeys(names, str(run["threads"]))
+    environment = os.environ | dict.fromkeys(names, str(run["threads"])) | variables
     line = [sys.executable, "-c", _LAUNCHER, *map(str, arguments)]
     done = subprocess.run(line, capture_output=True, text=True, env=environment)
     if done.returncode:

@@ -1,21 +1,25 @@
-"""Our models beside torch-geometric's VGAE, in this process. Each time includes all set-up.
+"""Our models beside other libraries', in this process. Each time includes all set-up.
 
 The peers are that VGAE as its example has it, and at its best. They use only its own parts.
 """
 
 import contextlib
+import heapq
 import random
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 
+import networkx as nx
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.nn import VGAE, GCNConv
-from torch_geometric.utils import to_torch_csr_tensor
+from torch_geometric.utils import to_torch_csr_tensor, to_undirected
 
 from cclib.data.split import EdgeSplit, split_edges
 from cclib.estimators.link_predictor import LinkPredictor, fit_together
@@ -26,7 +30,9 @@ from cclib.models.fused import SortedPairs
 from cclib.nn.sparse import Rows
 
 EXAMPLE, TUNED, NO_BIAS = "pyg-example", "pyg-tuned", "pyg-no-bias"
+NETWORKX = "networkx"
 _SPLITS_TOGETHER = 20
+_ROWS_PER_BLOCK = 1_000
 
 Fit = Callable[[EdgeSplit, int, int, str], Tensor]  # from a split, epochs, seed and device to codes
 FitAll = Callable[[Sequence[EdgeSplit], int, Sequence[int], str], list[Tensor]]
@@ -159,6 +165,36 @@ def fit_peer(name: str, graph: Data, epochs: int, seed: int, device: str) -> Ten
             (model.recon_loss(codes, links, pairs) + model.kl_loss() / graph.num_nodes).backward()
             optimiser.step()
         return model.eval().encode(x, adjacency).detach().cpu()
+
+
+def top_by_example(path: Path, k: int, epochs: int, seed: int, device: str) -> list[list[int]]:
+    """Return the best new pairs of the example's VGAE, from a file of numbered links."""
+    edge_index = to_undirected(torch.tensor(pd.read_csv(path).to_numpy().T))
+    size = int(edge_index.max()) + 1
+    codes = fit_peer(EXAMPLE, Data(torch.eye(size), edge_index), epochs, seed, device)
+    found: list[tuple[float, int]] = []
+    for block in torch.arange(size).split(_ROWS_PER_BLOCK):
+        scores = (codes[block] @ codes.T).masked_fill_(
+            block[:, None] >= torch.arange(size), -np.inf
+        )
+        rows, columns = edge_index[:, torch.isin(edge_index[0], block)]
+        scores[rows - block[0], columns] = -np.inf
+        best, places = scores.flatten().topk(min(k, scores.numel()))
+        found += zip(best.tolist(), (places + block[0] * size).tolist(), strict=True)
+    return [list(divmod(number, size)) for _, number in heapq.nlargest(k, found)]
+
+
+def top_by_networkx(path: Path, k: int) -> list[list[int]]:
+    """The same by resource allocation. It is asked only about pairs that share a neighbour."""
+    graph = nx.from_pandas_edgelist(pd.read_csv(path))
+    pairs = (
+        (node, other)
+        for node, near in graph.adjacency()
+        for other in set().union(*map(graph.neighbors, near)).difference(near)
+        if node < other
+    )
+    scored = nx.resource_allocation_index(graph, list(pairs))
+    return [[first, second] for first, second, _ in heapq.nlargest(k, scored, lambda one: one[2])]
 
 
 @contextlib.contextmanager

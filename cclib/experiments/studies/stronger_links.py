@@ -24,7 +24,7 @@ GRAPHS = [*WITH_FEATURES, *FEATURELESS, *FRESH]
 LADDER_GRAPHS = ["texas", "cora", "chameleon", "ca-grqc"]
 
 _SHORTLIST_GRAPHS = ["cora", "chameleon", "as20graph", "actor", "gowalla"]
-_MAX_NODES = 20_000  # of Gowalla, the first to appear in its file
+_MAX_NODES = 100_000  # of Gowalla, the first to appear in its file
 _SHORTLIST_HEADINGS = {
     "kept@100": "Top 100 kept",
     "kept@1000": "Top 1,000 kept",

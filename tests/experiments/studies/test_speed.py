@@ -3,16 +3,19 @@
 import random
 from types import SimpleNamespace
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from torch_geometric.data import Data
 from torch_geometric.transforms import RandomLinkSplit
 
-from cclib import load_results
+from cclib import LinkPredictor, load_results
 from cclib.data import scm_graph
 from cclib.experiments import budget, export_table
 from cclib.experiments.studies import speed, speed_race
+from cclib.nn.sparse import Rows
 
 RUN = {"seed": 0, "threads": 1, "epochs": 30}
 
@@ -54,6 +57,36 @@ def test_a_graph_has_just_so_many_distinct_links_and_a_hub(make, count, least):
     low, high = links = make(count, 0)
     assert np.unique(links, axis=1).shape == links.shape == (2, count) and (low < high).all()
     assert np.bincount(links.ravel()).max() >= least
+
+
+@pytest.mark.slow
+def test_the_peers_list_the_best_new_pairs_of_a_file(tmp_path, monkeypatch):
+    graph = nx.powerlaw_cluster_graph(60, 3, 0.5, seed=0)
+    nx.to_pandas_edgelist(graph).to_csv(path := tmp_path / "links.csv", index=False)
+    scores = {frozenset(pair): score for *pair, score in nx.resource_allocation_index(graph)}
+    listed = [scores[frozenset(pair)] for pair in speed_race.top_by_networkx(path, 9)]
+    assert listed == pytest.approx(sorted(scores.values(), reverse=True)[:9])
+
+    codes = torch.randn(60, 4, generator=torch.Generator().manual_seed(0))
+    monkeypatch.setattr(speed_race, "fit_peer", lambda *_: codes)
+    monkeypatch.setattr(speed_race, "_ROWS_PER_BLOCK", 7)
+    best = sorted(map(sorted, scores), key=lambda pair: -codes[pair[0]] @ codes[pair[1]])
+    assert speed_race.top_by_example(path, 9, 1, 0, "cpu") == best[:9]
+
+
+@pytest.mark.slow
+def test_the_floor_counts_each_sparse_product_of_a_real_fit(monkeypatch):
+    moved, times = [], Rows.times
+
+    def counted(rows, dense):
+        if len(rows.columns) > 100_000:  # the graph's, and not a batch's
+            moved.append(8 * len(rows.columns) + 2 * dense.nbytes)
+        return times(rows, dense)
+
+    monkeypatch.setattr(Rows, "times", counted)
+    links = torch.from_numpy(speed.graph_with_hubs(100_000, 0))
+    LinkPredictor(epochs=10, random_state=0, device="cpu").fit(Data(edge_index=links))
+    assert sum(moved) < speed.least_traffic(20_000, 100_000, 10) < 1.2 * sum(moved)
 
 
 def test_the_peak_is_the_programs_own_and_its_failure_is_told():
