@@ -95,9 +95,10 @@ def test_the_step_by_hand_has_the_terms_and_gradients_of_autograd(club, case):
 def test_both_engines_take_the_same_steps(club):
     by_hand, by_autograd = (plus(epochs=8, engine=one).fit(club) for one in ("auto", "autograd"))
     np.testing.assert_allclose(by_hand.history_, by_autograd.history_, rtol=1e-3, atol=1e-6)
-    # The encoder starts with gradients that are only rounding, which Adam magnifies.
-    ours, theirs = (model.module_.decoder.state_dict() for model in (by_hand, by_autograd))
-    torch.testing.assert_close(ours, theirs, rtol=0, atol=1e-3)
+    # Not all the weights: some have gradients that are only rounding, which Adam magnifies.
+    ours, theirs = (model.module_.state_dict() for model in (by_hand, by_autograd))
+    for name in "decoder.linear_weight", "log_known_per_missing", "log_std":
+        torch.testing.assert_close(ours[name], theirs[name], rtol=0, atol=1e-3)
 
 
 def test_the_kl_term_is_torchs(club):
