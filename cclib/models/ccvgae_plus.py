@@ -23,7 +23,7 @@ from cclib.data.graph import adjacency_matrix, count_pairs, links_of, without_fe
 from cclib.data.pairs import NonLinks
 from cclib.models.base import LinkModel, SparseGraph
 from cclib.models.pair_features import Components, Grid, NodeFeatures, PairFeatures
-from cclib.models.products import Entries, Products, is_worth_compiling
+from cclib.models.products import Entries, Products, is_worth_compiling_rows
 from cclib.models.scorers import Arrays, Scorer
 from cclib.nn.causal import CausalLayer, acyclicity
 from cclib.nn.gcn import draw, glorot, pair_logits
@@ -426,8 +426,8 @@ class PairScorer(Scorer):
     def score_rows(self, nodes: np.ndarray, start: int = 0) -> Tensor:
         grid = self.pair_features.of_nodes(nodes, start)
         agreement = self._agreement.of_nodes(nodes, start)
-        steps = len(self.codes) ** 2 / 25 if len(nodes) > 1 else 0  # a block is one of many
-        if self.pair_features.is_standard and is_worth_compiling(self.device, steps):
+        is_large = is_worth_compiling_rows(self.device, len(nodes), len(self.codes))
+        if is_large and self.pair_features.is_standard:
             return self._compiled(grid, agreement).T
         scores, size = (
             torch.empty_like(agreement),

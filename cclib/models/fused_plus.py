@@ -7,6 +7,7 @@ Tests hold the two to the same terms and gradients.
 import itertools
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -15,6 +16,8 @@ from torch.nn.functional import softplus
 from cclib.models import ccvgae_plus as plus
 from cclib.models.ccvgae_plus import CCVGAEPlus, MaskedBatch, MaskedGraph, PairDecoder
 from cclib.models.fused import Generators, Named, acyclicity_and_gradient
+from cclib.models.products import is_worth_compiling
+from cclib.nn.gcn import pair_logits
 from cclib.nn.sparse import Rows
 
 
@@ -36,6 +39,8 @@ class FusedPlus:
         self._identity = self._exact_identity.to(graph.inputs.dtype)
         self._off_diagonal = 1 - self._identity
         self._num_links = graph.links.shape[1]
+        steps = sum(batch.pairs.numel() for batch in graph.batches)
+        self._is_compiled = is_worth_compiling(graph.device, steps)
 
     @torch.inference_mode()
     def terms_and_gradients(self, generators: Generators) -> tuple[Named, Named]:
@@ -89,40 +94,25 @@ class FusedPlus:
 
     def _from_concepts(self, concepts: Tensor, pairs: "_Pairs") -> tuple[Tensor, Named, Tensor]:
         """Return the link term, its gradients in the decoder, and its gradient in the concepts."""
-        own, inputs, scale = self._own, pairs.inputs, self._model.agreement_scale
-        first, second = (concepts.index_select(0, ends) for ends in pairs.ends)
-        torch.mv(first.mul_(second), first.new_full(first.shape[1:], scale), out=inputs[-2])
+        own, scale = self._own, self._model.agreement_scale
         # The biases are weights on a row of ones, and the linear part is a unit that is always on.
         units = torch.hstack([own["decoder.hidden_weight"], own["decoder.hidden_bias"]])
         linear = torch.cat([own["decoder.linear_weight"], own["decoder.bias"][None]])
         weight = torch.vstack([units, linear])
         output = torch.cat([own["decoder.output_weight"], weight.new_ones(1)])
-        hidden = weight @ inputs
-        hidden[:-1].relu_()
-
-        # The capped score is c − softplus(c − s), for the ceiling c.
         ceiling = own["log_known_per_missing"] + math.log(self._graph.num_pairs / self._num_links)
-        room = ceiling - pairs.corrections.addmv(hidden.T, output)
-        errors = (ceiling - softplus(room)).sub_(pairs.offsets).mul_(pairs.signs)
-        recon = softplus(errors) @ pairs.shares
-        in_capped = errors.sigmoid_().mul_(pairs.shares).mul_(pairs.signs)
-        in_scores = room.sigmoid_().mul_(in_capped)
+        way = _compiled_link_term if self._is_compiled else link_term
+        (recon, in_ceiling), reached, grad = way(concepts, pairs, weight, output, ceiling, scale)
 
-        hidden[-1].fill_(1)
-        slopes = hidden.sign_().mul_(in_scores)
-        reached = slopes @ inputs.T
         in_weight = output[:, None] * reached
         gradients = {
-            "log_known_per_missing": in_capped.sub_(in_scores).sum(),
+            "log_known_per_missing": in_ceiling,
             "decoder.hidden_weight": in_weight[:-1, :-1],
             "decoder.hidden_bias": in_weight[:-1, -1:],
             "decoder.output_weight": (reached[:-1] * units).sum(dim=1),
             "decoder.linear_weight": in_weight[-1, :-1],
             "decoder.bias": in_weight[-1, -1],
         }
-        in_products = (scale * output * weight[:, -2]) @ slopes
-        starts, partners, numbers = pairs.both_ways
-        grad = Rows(starts, partners, in_products.index_select(0, numbers)).times(concepts)
         return recon, gradients, grad
 
     def _prior(self, weights: Named, gradients: Named) -> Tensor:
@@ -138,33 +128,74 @@ class FusedPlus:
         return torch.stack(costs).sum()
 
 
+def link_term(
+    concepts: Tensor, pairs: "_Pairs", weight: Tensor, output: Tensor, ceiling: Tensor, scale: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Run the decoder forwards and backwards.
+
+    Returns:
+        The link term and its gradient in the ceiling; each unit's gradient in its weights, before
+        its ``output`` weight is applied; and the gradient in the concepts.
+    """
+    inputs, (corrections, offsets, signs, shares) = pairs.inputs, pairs.numbers
+    torch.mul(pair_logits(concepts, pairs.ends), scale, out=inputs[-2])
+    hidden = weight @ inputs
+    hidden[:-1].relu_()
+    # The capped score is c − softplus(c − s), for the ceiling c.
+    room = ceiling - corrections.addmv(hidden.T, output)
+    errors = (ceiling - softplus(room)).sub_(offsets).mul_(signs)
+    recon = softplus(errors) @ shares
+    in_capped = errors.sigmoid_().mul_(shares).mul_(signs)
+    in_scores = room.sigmoid_().mul_(in_capped)
+
+    hidden[-1].fill_(1)
+    slopes = hidden.sign_().mul_(in_scores)
+    in_products = (scale * output * weight[:, -2]) @ slopes
+    starts, partners, places = pairs.both_ways
+    grad = Rows(starts, partners, in_products.index_select(0, places)).times(concepts)
+    return torch.stack([recon, in_capped.sub_(in_scores).sum()]), slopes @ inputs.T, grad
+
+
+def _compiled_link_term(
+    concepts: Tensor, pairs: "_Pairs", weight: Tensor, output: Tensor, ceiling: Tensor, scale: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    from cclib.models import kernels
+
+    arrays = (one.numpy() for one in (pairs.inputs, pairs.numbers, weight, output))
+    ends = pairs.ends.numpy().astype("uint32", order="C")
+    results = kernels.link_term(concepts.numpy(), ends, *arrays, float(ceiling), scale)
+    totals, reached, grad = map(torch.from_numpy, results)
+    return totals.float(), reached, grad
+
+
 class _Pairs:
     """What never changes about a batch's pairs.
 
     Attributes:
         adjacency: That of the batch.
         ends: The pairs, as places among the nodes in play.
-        both_ways: Each pair's number, in the rows of both its nodes.
-        corrections: Their first feature, which a score starts from.
         inputs: The standardised features, a row for the agreement, and a row of ones.
-        offsets: What turns a score into a logit.
-        signs: −1 for a link and 1 for a non-link.
-        shares: What each pair's cross-entropy counts for.
+        numbers: Four rows: the first feature, which a score starts from; what turns a score into
+            a logit; −1 for a link and 1 for a non-link; and what its cross-entropy counts for.
     """
 
     def __init__(self, batch: MaskedBatch, decoder: PairDecoder) -> None:
         self.adjacency, (self._nodes, self.ends) = batch.adjacency, batch.in_play
         features, num_links, count = batch.features, batch.num_links, self.ends.shape[1]
-        num_nodes = batch.adjacency.shape[0] if self._nodes is None else len(self._nodes)
-        numbers = torch.arange(count, device=features.device).repeat(2)
-        rows, partners = self.ends.flatten(), self.ends.flip(0).flatten()
-        self.both_ways = Rows.compress(rows, partners, numbers, num_nodes)
         standardised = (features - decoder.centre).div_(decoder.spread)
         self.inputs = torch.vstack([standardised, features.new_ones(2, count)])
-        self.corrections, self.offsets = features[0], batch.offsets + math.log(plus.NEGATIVE_WEIGHT)
-        self.signs = features.new_ones(count)
-        self.shares = features.new_full((count,), plus.NEGATIVE_WEIGHT / (count - num_links))
-        self.signs[:num_links], self.shares[:num_links] = -1, 1 / num_links
+        signs = features.new_ones(count)
+        shares = features.new_full((count,), plus.NEGATIVE_WEIGHT / (count - num_links))
+        signs[:num_links], shares[:num_links] = -1, 1 / num_links
+        offsets = batch.offsets + math.log(plus.NEGATIVE_WEIGHT)
+        self.numbers = torch.stack([features[0], offsets, signs, shares])
+
+    @cached_property
+    def both_ways(self) -> Rows:
+        """Each pair's place, in the rows of both its nodes."""
+        num_nodes = self.adjacency.shape[0] if self._nodes is None else len(self._nodes)
+        places = torch.arange(self.ends.shape[1], device=self.ends.device).repeat(2)
+        return Rows.compress(self.ends.flatten(), self.ends.flip(0).flatten(), places, num_nodes)
 
     def pick(self, table: Tensor) -> Tensor:
         """Return the rows of the nodes in play, from a table of all the nodes."""

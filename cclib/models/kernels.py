@@ -1,4 +1,4 @@
-"""The inner loops of pair features and shortlists, compiled by Numba, for large graphs on a CPU.
+"""The inner loops of the link models, compiled by Numba, for large graphs on a CPU.
 
 The sparse ones spread one node's row over a dense array, where each of its partners then finds what
 it needs with no search. The callers have plain versions in torch, which serve small graphs and
@@ -25,6 +25,7 @@ Ends = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 _PARTS_PER_THREAD = 4  # parts differ in cost, and a thread that ends early takes another
 _PAIRS_IN_CACHE = 256
 _OWN_FEATURES, _LOGGED_FEATURES = 16, (0, 1, 2, 3, 4, 7)
+_LARGEST_EXPONENT = 500.0
 _BITS_OF_ROOT_HALF = int(np.sqrt(np.float32(0.5)).view(np.int32))
 
 
@@ -40,9 +41,14 @@ def matrix_of(matrix: sparse.csr_array) -> Matrix:
     )
 
 
-def in_parts(kernel: Callable[..., np.ndarray], items: np.ndarray, *shared: Any) -> np.ndarray:
-    """Run a kernel on parts of the last axis of ``items``, on torch's number of threads."""
-    threads = torch.get_num_threads()
+def in_parts(
+    kernel: Callable[..., np.ndarray], items: np.ndarray, *shared: Any, least: int = 0
+) -> np.ndarray:
+    """Run a kernel on parts of the last axis of ``items``, on torch's number of threads.
+
+    Fewer items than ``least`` are not worth a second thread.
+    """
+    threads = torch.get_num_threads() if items.shape[-1] >= least else 1
     parts = np.array_split(items, 1 if threads == 1 else threads * _PARTS_PER_THREAD, axis=-1)
     # The first part runs alone, so it is empty, and only loads the kernel.
     parts = [np.ascontiguousarray(part, dtype=np.uint32) for part in (items[..., :0], *parts)]
@@ -60,7 +66,7 @@ def by_first(kernel: Callable[..., np.ndarray], pairs: np.ndarray, *shared: Any)
     return results
 
 
-def _compiled(function: Callable[..., np.ndarray], **options: Any) -> Callable[..., np.ndarray]:
+def _compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     kernel = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with contextlib.suppress(RuntimeError):  # with nowhere to write, each process compiles afresh
         kernel.enable_caching()
@@ -70,8 +76,20 @@ def _compiled(function: Callable[..., np.ndarray], **options: Any) -> Callable[.
 _inlined = numba.njit(inline="always")
 
 
+@partial(_compiled, fastmath={"contract", "reassoc"})  # sums may be taken in any order
+def dense_products(pairs: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Return ``left[u] · right[v]`` for each pair (u, v), with no copy of either row."""
+    products = np.empty(pairs.shape[1], left.dtype)
+    for i in range(len(products)):
+        u, v, product = pairs[0, i], pairs[1, i], left.dtype.type(0)
+        for k in range(left.shape[1]):
+            product += left[u, k] * right[v, k]
+        products[i] = product
+    return products
+
+
 @_compiled
-def inner_products(pairs: np.ndarray, long: Matrix, short: Matrix, width: int) -> np.ndarray:
+def sparse_products(pairs: np.ndarray, long: Matrix, short: Matrix, width: int) -> np.ndarray:
     """Return ``long[u] · short[v]`` for each pair (u, v)."""
     (starts, columns, values), (short_starts, short_columns, short_values) = long, short
     products, row = np.zeros(pairs.shape[1]), np.zeros(width)
@@ -125,6 +143,26 @@ def path_counts(pairs: np.ndarray, adjacency: Matrix, middle: Matrix) -> np.ndar
                     for step in range(middle_starts[a], middle_starts[a + 1]):
                         two_steps[middle_ends[step]] = 0
     return counts
+
+
+@_compiled
+def two_steps(nodes: np.ndarray, adjacency: Matrix, middle: Matrix) -> np.ndarray:
+    """Return the walks u–a–v from some nodes: counted, over d(a), and by their middle's weight.
+
+    The result is (3, all nodes, len(nodes)).
+    """
+    (starts, neighbours, _), (middle_starts, middle_ends, weights) = adjacency, middle
+    sums = np.zeros((3, len(starts) - 1, len(nodes)), np.float32)
+    for i in range(len(nodes)):
+        for at in range(starts[nodes[i]], starts[nodes[i] + 1]):
+            a = neighbours[at]
+            share = np.float32(1 / (starts[a + 1] - starts[a]))
+            for step in range(starts[a], starts[a + 1]):
+                sums[0, neighbours[step], i] += np.float32(1)
+                sums[1, neighbours[step], i] += share
+            for step in range(middle_starts[a], middle_starts[a + 1]):
+                sums[2, middle_ends[step], i] += np.float32(weights[step])
+    return sums
 
 
 @_compiled
@@ -184,35 +222,25 @@ def non_links(places: np.ndarray, row_starts: np.ndarray, before: np.ndarray) ->
     return pairs
 
 
-@partial(_compiled, fastmath={"contract", "reassoc"})  # sums may be taken in any order
+@partial(_compiled, fastmath={"contract"})  # a product and a sum may round as one
 def cross_entropy(codes: np.ndarray, pairs: np.ndarray, sign: int, grad: np.ndarray) -> np.ndarray:
     """Return the mean of softplus(sign · zᵢ · zⱼ) over pairs, and add its gradient to ``grad``."""
-    count, size = pairs.shape[1], codes.shape[1]
-    slopes = np.empty(count, codes.dtype)
-    for i in range(count):
-        u, v, product = pairs[0, i], pairs[1, i], codes.dtype.type(0)
-        for k in range(size):
-            product += codes[u, k] * codes[v, k]
-        slopes[i] = sign * product
+    count = pairs.shape[1]
+    slopes = dense_products(pairs, codes, codes)
     total, factor = np.zeros(1), 1.0
     for i in range(count):
-        error = slopes[i]
+        error = sign * slopes[i]
         small = np.exp(-abs(error))
         total[0] += error if error > 0 else 0
         factor *= 1 + small  # at most 2, so one log serves many pairs
         if i % 512 == 511 or i == count - 1:
             total[0], factor = total[0] + np.log(factor), 1.0
         slopes[i] = sign * (1 if error > 0 else small) / ((1 + small) * count)
-    for i in range(count):
-        u, v, slope = pairs[0, i], pairs[1, i], slopes[i]
-        for k in range(size):
-            grad[u, k] += slope * codes[v, k]
-        for k in range(size):
-            grad[v, k] += slope * codes[u, k]
+    _add_partners(grad, codes, pairs, slopes)
     return total / count
 
 
-@partial(_compiled, fastmath={"contract"})  # a product and a sum may round as one
+@partial(_compiled, fastmath={"contract"})
 def decode_columns(
     first: Ends,
     second: Ends,
@@ -329,3 +357,75 @@ def _take_logs(values: np.ndarray) -> None:
         s = (m - one) / (m + one)
         q = s * s
         values[i] = np.float32(np.int32(exponent)) * log_two + s * (a + q * (b + q * (c + q * d)))
+
+
+@partial(_compiled, fastmath={"contract", "reassoc"})
+def link_term(
+    concepts: np.ndarray,
+    ends: np.ndarray,
+    inputs: np.ndarray,
+    of_pairs: np.ndarray,
+    weight: np.ndarray,
+    output: np.ndarray,
+    ceiling: float,
+    scale: float,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return what `cclib.models.fused_plus.link_term` does, a few pairs at a time in the cache."""
+    (num_inputs, count), size, linear = inputs.shape, _PAIRS_IN_CACHE, len(weight) - 1
+    totals, reached, grad = np.zeros(2), np.zeros_like(weight), np.zeros_like(concepts)
+    part, hidden = (
+        np.zeros((num_inputs, size), np.float32),
+        np.empty((linear + 1, size), np.float32),
+    )
+    products, zero = dense_products(ends, concepts, concepts), np.float32(0)
+    scores, own = np.empty(size, np.float32), np.empty(size, np.float32)
+    slopes = np.empty(count + size, np.float32)  # in each pair's product
+    for top in range(0, count, size):
+        for row in range(num_inputs):
+            _copy(part[row], inputs[row, top : top + size])
+        for i in range(min(size, count - top)):
+            part[-2, i] = scale * products[top + i]
+        np.dot(weight, part, hidden)
+        _copy(scores, hidden[linear])
+        for unit in range(linear):
+            values, share = hidden[unit], output[unit]
+            for i in range(size):
+                scores[i] += share * (values[i] if values[i] > zero else zero)
+
+        # The scores give way to the gradient in them, and each unit's values to its part of that.
+        scores[count - top :] = 0
+        for i in range(min(size, count - top)):
+            correction, offset = of_pairs[0, top + i], of_pairs[1, top + i]
+            is_link, share = of_pairs[2, top + i] < 0, of_pairs[3, top + i]
+            room = np.exp(min(ceiling - correction - scores[i], _LARGEST_EXPONENT))
+            odds = np.exp(np.float32(ceiling - offset)) / (1 + room)
+            totals[0] += share * np.log(1 + (1 / odds if is_link else odds))
+            in_ceiling = share * (odds / (1 + odds) - is_link) / (1 + room)
+            totals[1] += in_ceiling
+            scores[i] = in_ceiling * room
+        own[:] = 0
+        for unit in range(linear + 1):
+            values, share = hidden[unit], output[unit] * weight[unit, -2] * np.float32(scale)
+            least = zero if unit < linear else np.float32(-np.inf)
+            for i in range(size):
+                values[i] = scores[i] if values[i] > least else zero
+                own[i] += share * values[i]
+        _copy(slopes[top:], own)
+        total, more = reached.reshape(-1), np.dot(hidden, part.T).reshape(-1)
+        for i in range(len(total)):
+            total[i] += more[i]
+    _add_partners(grad, concepts, ends, slopes)
+    return totals, reached, grad
+
+
+@_inlined
+def _add_partners(
+    grad: np.ndarray, codes: np.ndarray, pairs: np.ndarray, slopes: np.ndarray
+) -> None:
+    """Add to each end of each pair the other end's code, times the pair's slope."""
+    for i in range(pairs.shape[1]):
+        u, v, slope = pairs[0, i], pairs[1, i], slopes[i]
+        for k in range(codes.shape[1]):
+            grad[u, k] += slope * codes[v, k]
+        for k in range(codes.shape[1]):
+            grad[v, k] += slope * codes[u, k]

@@ -8,8 +8,16 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from cclib.models.products import Entries, blocks, is_worth_compiling, positions
+from cclib.models.products import (
+    Entries,
+    blocks,
+    is_worth_compiling,
+    is_worth_compiling_rows,
+    positions,
+)
 from cclib.nn.sparse import Rows
+
+_PASS_ADVANTAGE = 40  # what following one walk costs, in steps of a product with dense columns
 
 
 class PathCounts(NamedTuple):
@@ -56,8 +64,15 @@ class Paths:
     def of_nodes(self, nodes: np.ndarray, start: int = 0) -> PathCounts:
         """Return a column for each of some nodes: its counts with every node from ``start`` on."""
         adjacency, middle = self._rows
-        one_step = adjacency.as_columns(positions(nodes, self._device), len(self._degrees))
-        last_step = adjacency.since(start)
+        last_step, size = adjacency.since(start), len(self._degrees)
+        # Where walks are few, to follow each is quicker than a pass over the graph for all.
+        are_few = _PASS_ADVANTAGE * self._num_walks[nodes].sum() < len(nodes) * self._adjacency.nnz
+        if are_few and is_worth_compiling_rows(self._device, len(nodes), size):
+            from cclib.models import kernels
+
+            sums = torch.from_numpy(kernels.two_steps(nodes.astype(np.uint32), *self._arrays))
+            return PathCounts(sums[0, start:], sums[1, start:], last_step.times(sums[2]))
+        one_step = adjacency.as_columns(positions(nodes, self._device), size)
         shared, three_step = last_step.times(one_step), last_step.times(middle.times(one_step))
         allocation = last_step.times(one_step.mul_(self._shares.float()[:, None]))
         return PathCounts(shared, allocation, three_step)
@@ -80,6 +95,11 @@ class Paths:
         from cclib.models import kernels
 
         return torch.from_numpy(kernels.by_first(kernels.path_counts, pairs, *self._arrays)).T
+
+    @cached_property
+    def _num_walks(self) -> np.ndarray:
+        """Those of two steps, from each node."""
+        return self._adjacency @ self._degrees
 
     @cached_property
     def _rows(self) -> list[Rows]:

@@ -18,6 +18,8 @@ from cclib.nn.sparse import Rows
 PLAIN_STEPS: float = 200_000
 
 _ENTRIES_PER_BLOCK = {"cpu": 500_000, "cuda": 20_000_000}
+_STEPS_PER_ROW = 50  # about, in the life of a matrix
+_LEAST_SHARED_PAIRS = 50_000
 _DENSE_ENTRIES = 8_000_000
 _DENSE_ADVANTAGE = 10  # how much quicker a step is when one of the two matrices is made dense
 
@@ -26,11 +28,17 @@ class Products:
     """The products ``left[i] · right[j]`` of two dense matrices."""
 
     def __init__(self, left: Tensor, right: Tensor) -> None:
-        self._left, self._right = left, right
+        self._left, self._right = left.contiguous(), right.contiguous()
 
     def of_pairs(self, pairs: np.ndarray) -> Tensor:
         """Return the m products of (2, m) positions."""
         left, right = self._left, self._right
+        # Not by the number of pairs, or a product would round differently in other company.
+        if is_worth_compiling(left.device, _STEPS_PER_ROW * len(left)):
+            from cclib.models import kernels
+
+            arguments = kernels.dense_products, pairs, left.numpy(), right.numpy()
+            return torch.from_numpy(kernels.in_parts(*arguments, least=_LEAST_SHARED_PAIRS))
         size = max(1, _ENTRIES_PER_BLOCK[left.device.type] // max(left.shape[1], 1))
         products = left.new_empty(pairs.shape[1])
         parts = positions(pairs, left.device).split(size, dim=1), products.split(size)
@@ -95,7 +103,7 @@ class SparseProducts:
         from cclib.models import kernels
 
         shared = self._arrays[1 - short], self._arrays[short], self._matrices[0].shape[1]
-        return torch.from_numpy(kernels.by_first(kernels.inner_products, ends, *shared))
+        return torch.from_numpy(kernels.by_first(kernels.sparse_products, ends, *shared))
 
     @cached_property
     def _transposed_right(self) -> sparse.csr_array:
@@ -150,6 +158,11 @@ class Entries:
 def is_worth_compiling(device: torch.device, steps: float) -> bool:
     """Say whether a loop of so many steps goes to compiled code: ours, or SciPy's."""
     return device.type == "cpu" and steps > PLAIN_STEPS
+
+
+def is_worth_compiling_rows(device: torch.device, num_rows: int, num_nodes: int) -> bool:
+    """The same for a block of rows. Unless it is one node's, it is likely to be one of many."""
+    return is_worth_compiling(device, num_nodes**2 / 25 if num_rows > 1 else 0)
 
 
 def positions(array: np.ndarray, device: torch.device) -> Tensor:

@@ -17,6 +17,7 @@ from cclib.models import ccvgae_plus
 from cclib.models.ccvgae_plus import MaskedGraph
 from cclib.models.fused_plus import FusedPlus
 from cclib.models.pair_features import Components, HardNegatives
+from tests.engines import compiled, plain
 from tests.graphs import pair_set, seeded
 
 PAIRS = list(itertools.combinations(range(35), 2))
@@ -67,8 +68,9 @@ def test_a_large_fold_fills_several_batches_that_hide_all_of_it(club, monkeypatc
     assert len(set(hidden)) == 48 and set(hidden) <= pair_set(club.edge_index)
 
 
+@pytest.mark.parametrize("way", [plain, pytest.param(compiled, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("case", ["features", "blank rows", "two kinds", "idle nodes"])
-def test_the_step_by_hand_has_the_terms_and_gradients_of_autograd(club, case):
+def test_the_step_by_hand_has_the_terms_and_gradients_of_autograd(club, case, way):
     if case == "two kinds":
         club = as_graph(nx.davis_southern_women_graph())
     if case == "idle nodes":  # more of them than a batch has ends
@@ -80,7 +82,8 @@ def test_the_step_by_hand_has_the_terms_and_gradients_of_autograd(club, case):
     model = plus(epochs=3, alpha=3.0, kl_weight=20.0, latent_dim=4).fit(club).module_
     for weight in model.parameters():
         weight.data += 0.2 * torch.randn(weight.shape, generator=seeded())
-    fused, ours, theirs = FusedPlus([model], [graph]), seeded(), seeded()
+    with way():
+        fused, ours, theirs = FusedPlus([model], [graph]), seeded(), seeded()
     for _ in range(2):
         terms, gradients = fused.terms_and_gradients([ours])
         model.zero_grad()

@@ -5,6 +5,7 @@ import sys
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from hypothesis import given, settings
@@ -15,7 +16,7 @@ from cclib import LinkPredictor
 from cclib.data import as_graph, read_graph
 from cclib.data.graph import adjacency_matrix
 from cclib.models.paths import Paths
-from cclib.models.products import SparseProducts
+from cclib.models.products import Products, SparseProducts
 from tests.engines import compiled, plain, threads
 from tests.graphs import small_graphs, sparse_features
 
@@ -38,6 +39,13 @@ def test_path_counts_are_the_same_to_the_last_bit(graph, max_relay_degree, count
     assert torch.equal(*both_ways(lambda: torch.stack(paths.of_pairs(pairs)), count))
 
 
+@given(small_graphs(min_links=1), st.integers(1, 12), st.integers(0, 11))
+def test_the_walks_from_some_nodes_are_the_same_when_followed_one_by_one(graph, most, start):
+    adjacency = adjacency_matrix(as_graph(nx.disjoint_union(graph, nx.path_graph(3_000))))
+    paths, nodes = Paths(adjacency, adjacency.sum(axis=1) <= most, CPU), np.array([1, 0, 20, 1])
+    torch.testing.assert_close(*both_ways(lambda: torch.stack(paths.of_nodes(nodes, start))))
+
+
 @given(st.integers(1, 30), st.floats(0, 1), st.integers(1, 3), st.integers(0, 99))
 def test_sparse_products_are_those_of_scipy(width, density, count, seed):
     rng = np.random.default_rng(seed)
@@ -52,6 +60,20 @@ def test_sparse_products_are_those_of_scipy(width, density, count, seed):
     np.testing.assert_allclose(by_pair[0], expected[*pairs], atol=1e-12)
     for columns in both_ways(lambda: products.of_nodes(nodes, 3)):
         np.testing.assert_allclose(columns, expected[nodes, 3:].T, atol=1e-12)
+
+
+@given(st.integers(1, 70), st.sampled_from([np.float32, np.float64]), st.integers(0, 99))
+def test_dense_products_are_those_of_numpy_in_any_company(width, kind, seed):
+    rng = np.random.default_rng(seed)
+    (left, right), pairs = (
+        rng.normal(size=(2, 9, width)).astype(kind),
+        rng.integers(9, size=(2, 30)),
+    )
+    products = Products(torch.from_numpy(left), torch.from_numpy(right))
+    for found in both_ways(lambda: products.of_pairs(pairs)):
+        np.testing.assert_allclose(found, (left @ right.T)[*pairs], atol=1e-4)
+    with compiled():
+        assert products.of_pairs(pairs[:, 7:8]) == products.of_pairs(pairs)[7]
 
 
 @pytest.fixture(scope="module", params=["links alone", "features", "two kinds"])
@@ -78,7 +100,7 @@ def test_a_readers_search_finds_the_same_pairs_either_way(fitted, monkeypatch):
     monkeypatch.setattr("cclib.metrics.links._SCORES_PER_BLOCK", 3_000)
     for asked in {"k": 500}, {"k": 3, "each": True}:
         ours, expected = both_ways(lambda asked=asked: fitted.top_k(**asked), count=2)
-        assert ours.equals(expected)
+        pd.testing.assert_frame_equal(ours, expected, atol=1e-5)
 
 
 def test_a_small_graph_loads_no_compiler_and_a_large_one_needs_no_cache():
