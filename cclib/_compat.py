@@ -6,6 +6,7 @@ torch 2.16 has no such function.
 """
 
 import importlib
+import importlib.util
 import sys
 from types import ModuleType
 from typing import Any
@@ -19,7 +20,7 @@ class _Deferred(ModuleType):
     """Stands for a module, and imports it once something is asked of it."""
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):  # `inspect` asks every module for its file
+        if name in ("__file__", "__wrapped__"):  # `inspect` asks every module for these
             raise AttributeError(name)
         if sys.modules.get(self.__name__) is self:
             del sys.modules[self.__name__]
@@ -30,7 +31,9 @@ _lacks_script = not hasattr(torch.jit, "script")
 if _lacks_script:
     vars(torch.jit)["script"] = lambda module: module
 for _name in _SELDOM_USED:
-    sys.modules.setdefault(_name, _Deferred(_name))
+    if _name not in sys.modules and (_spec := importlib.util.find_spec(_name)):
+        sys.modules[_name] = _Deferred(_name)
+        sys.modules[_name].__spec__ = _spec
 try:
     importlib.import_module("torch_geometric")
 finally:

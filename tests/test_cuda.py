@@ -164,6 +164,7 @@ def test_an_embedder_finds_the_factors_and_gives_the_same_codes_on_a_cpu(tmp_pat
 
 @pytest.mark.parametrize("name", ["lie-vae", "lie-vae-conditional", "beta-vae"])
 def test_a_generator_learns_molecules_and_gives_the_same_codes_on_a_cpu(tmp_path, name):
+    pytest.importorskip("rdkit")
     generator = MoleculeGenerator(name, steps=300, random_state=0, device="cuda").fit(FAMILY)
     assert sample_scores(generator.sample(300, masks=False, random_state=0))["valid"] > 0.7
     assert sample_scores(generator.sample(300, random_state=0))["valid"] == 1
@@ -270,6 +271,7 @@ def test_a_whole_graph_model_waits_once_in_ten_steps(name, latents):
     steps = CHECK_EVERY + 2
     with waits_by_step() as waits:
         if latents == "molecule":
+            pytest.importorskip("rdkit")
             MoleculeGenerator(name, steps=steps).fit(FAMILY)
         else:
             GraphEmbedder(name, latents=latents, steps=steps).fit(map(two_camps, range(4)))

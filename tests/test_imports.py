@@ -73,3 +73,16 @@ def check_as_first(name):
             check_as_first(inner.name)
 check_as_first("cclib")
 """)
+
+
+@pytest.mark.slow
+def test_a_library_that_torch_geometric_loads_may_use_the_compilers_that_are_put_off(tmp_path):
+    """As transformers does, where it is installed."""
+    (tmp_path / "transformers.py").write_text("""
+import importlib.util, sys
+assert importlib.util.find_spec("numba")
+import numba.typed
+sys.seen = numba.__version__, numba.typed.List
+raise ImportError
+""")
+    run("import sys, cclib.data; assert sys.seen", cwd=tmp_path)

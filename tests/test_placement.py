@@ -113,6 +113,17 @@ def test_scores_are_made_and_ranked_on_the_device(monkeypatch, name, kinds):
     assert_close(shortlisted, model.top_k(5, exact=False)["score"])
 
 
+def test_a_decoder_that_keeps_its_last_loss_still_goes_to_the_device(split):
+    class Keeping(OwnDecoder):
+        def forward(self, graph, generator=None):
+            terms = super().forward(graph, generator)
+            self.last_loss = terms["loss"]
+            return terms
+
+    with pretend_gpu():
+        assert len(LinkPredictor(Keeping, epochs=2, **SMALL).fit(split.train).top_k(3)) == 3
+
+
 def test_a_report_on_the_cpu_leaves_the_gpu_alone(split):
     with pretend_gpu() as gpu:
         assert trust_report(LinkPredictor(epochs=2, device="cpu", **SMALL), split.train)

@@ -9,7 +9,7 @@ from cclib.experiments.link_runs import FAMILIES, SPLITS
 from cclib.experiments.stored import load_results
 from cclib.experiments.studies import disentanglement, finding_causes, meta_graph, molecules, speed
 from cclib.experiments.studies.odd_worlds import INSIDE
-from cclib.experiments.studies.speed_race import EXAMPLE, NO_BIAS, TUNED
+from cclib.experiments.studies.speed_race import EXAMPLE, NETWORKX, NO_BIAS, TUNED
 from cclib.experiments.tables import label_of, load_published, paired_difference
 from cclib.metrics import Interval, mean_interval
 
@@ -26,8 +26,9 @@ MOLECULE_BARS = {
 }
 EXACT_BARS, CORRELATION_BAR, WARNING_BAR = {4: 0.9, 8: 0.7}, 0.95, 0.9
 SILENT_BAR, ALARM_BAR = 0.05, 0.2
-SPEED_UPS = {(EXAMPLE, "vgae"): 8, (TUNED, "vgae"): 2, (EXAMPLE, "vgae-together"): 15}
+SPEED_UPS = {(EXAMPLE, "vgae"): 10, (TUNED, "vgae"): 2, (EXAMPLE, "vgae-together"): 15}
 CAUSAL_COST, MINUTES, GIGABYTES, GROWTH = 1.3, 10, 4, 12
+LARGEST_GIGABYTES = 16
 
 _NO_FIGURE, _NO_DATA = "no figure", "no copy of the data"
 _NO_LAYER = "the same model without its causal layer"
@@ -404,14 +405,27 @@ def times() -> Iterator[Claim]:
             claim = f"{label_of(dataset)}: `vgae` and `{peer}` differ little in AUC"
             yield _no_change(claim, paired_difference(runs, "vgae", peer), _NO_FIGURE)
 
-    ours, rule = (row for _, row in part[speed.COMMAND].iterrows())
+    ours, rule = (row for _, row in part[speed.COMMAND].query("dataset == 'gowalla'").iterrows())
     minutes, memory, lead = ours["seconds"] / 60, ours["gigabytes"], ours["auc"] - rule["auc"]
     command = "Gowalla: `cclib predict`"
     yield _bar(f"{command} takes under {MINUTES} minutes", f"{minutes:.1f}", minutes < MINUTES)
     yield _bar(f"{command} takes under {GIGABYTES} GB", f"{memory:.1f}", memory < GIGABYTES)
     yield _bar(f"{command} has a higher AUC than `{rule['model']}`", f"{lead:+.3f}", lead > 0)
 
-    for model, runs in part[speed.GROWTH].groupby("model"):
+    race = part[speed.TOP].groupby("model")[["seconds", "hits"]].median()
+    for peer in EXAMPLE, NETWORKX:
+        (seconds, hits), (its_seconds, its_hits) = race.loc[["ccvgae-plus", peer]].to_numpy()
+        claim = "Squirrel, from a file to the top 100: `cclib predict`"
+        text = f"{seconds:.0f} s, against {its_seconds:.0f}"
+        yield _bar(f"{claim} is faster than `{peer}`", text, seconds < its_seconds)
+        text = f"{hits:.0f}, against {its_hits:.0f}"
+        yield _bar(f"{claim} has more hits than `{peer}`", text, hits > its_hits)
+
+    growth = part[speed.GROWTH].query("model != 'floor'")
+    memory = growth.query("model == 'ccvgae-plus'")["gigabytes"].max()
+    claim = f"`ccvgae-plus` fits 10⁷ links within {LARGEST_GIGABYTES} GB"
+    yield _bar(claim, f"{memory:.1f}", memory <= LARGEST_GIGABYTES)
+    for model, runs in growth.groupby("model"):
         for measure, word in ("seconds", "time"), ("gigabytes", "memory"):
             costs = runs.groupby("graph_links")[measure].median()
             factors = (costs / costs.shift()).dropna()

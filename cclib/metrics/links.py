@@ -17,7 +17,7 @@ from torch import Tensor
 from cclib._arguments import check_count
 from cclib._threads import for_each
 
-_SCORES_PER_BLOCK = 6_000_000
+_SCORES_PER_BLOCK = 3_000_000
 _SCORES_IN_CACHE, _LEAST_ROWS = 400_000, 64
 
 
@@ -73,7 +73,10 @@ def _ranks(
     known: sparse.csr_array,
 ) -> np.ndarray:
     nodes, row_of = np.unique(ends, return_inverse=True)
-    given = check_finite(torch.as_tensor(score_rows(nodes)))
+    given = score_rows(nodes)
+    if not isinstance(given, Tensor):
+        given = torch.from_numpy(np.array(given, dtype=float))
+    given = check_finite(given)
     kind = given.dtype if given.dtype == torch.float32 else torch.float64
     scores = given.to(kind, copy=True, memory_format=torch.contiguous_format)
     rows, columns = torch.as_tensor(np.stack([row_of, partners]), device=scores.device)

@@ -194,10 +194,12 @@ class EdgeMasker:
         """Ask for the (2, m) ``hidden`` links among ``per_link`` times as many non-links."""
         count = max(per_link * hidden.shape[1], MIN_NEGATIVES)
         hard = self._hard_non_links(pair_features, count, rng)
-        negatives = hard if hard.size else self._uniform_non_links(count, rng)
+        # Each batch that these pairs fill needs a non-link.
+        are_hard = hard.shape[1] >= max(1, hidden.shape[1] // LINKS_PER_BATCH)
+        negatives = hard if are_hard else self._uniform_non_links(count, rng)
         pairs = np.hstack([hidden, negatives])
         features = pair_features.of_pairs(pairs)
-        if hard.size:
+        if are_hard:
             offsets = features[0] - math.log(hard.shape[1] / count)
         else:
             unlinked_share = len(self._non_links) / self._num_draws
@@ -427,7 +429,8 @@ class PairScorer(Scorer):
         grid = self.pair_features.of_nodes(nodes, start)
         agreement = self._agreement.of_nodes(nodes, start)
         is_large = is_worth_compiling_rows(self.device, len(nodes), len(self.codes))
-        if is_large and self.pair_features.is_standard:
+        is_standard = type(self.decoder) is PairDecoder  # a subclass decodes in its own way
+        if is_large and is_standard and self.pair_features.is_standard:
             return self._compiled(grid, agreement).T
         scores, size = (
             torch.empty_like(agreement),
@@ -435,8 +438,14 @@ class PairScorer(Scorer):
         )
         for top in range(0, len(scores), size):
             part = slice(top, top + size)
-            inputs = torch.stack([*self.pair_features.of_grid(grid, part), agreement[part]])
-            scores[part] = self._folded_decoder.score(inputs.flatten(1)).view(-1, len(nodes))
+            inputs = torch.stack(
+                [*self.pair_features.of_grid(grid, part), agreement[part]]
+            ).flatten(1)
+            if is_standard:
+                decoded = self._folded_decoder.score(inputs)
+            else:
+                decoded = self._exact_decoder.score(inputs[:-1].double(), inputs[-1].double())
+            scores[part] = decoded.view(-1, len(nodes))
         return scores.T
 
     def _compiled(self, grid: Grid, agreement: Tensor) -> Tensor:
@@ -473,6 +482,9 @@ class PairScorer(Scorer):
         decoder = PairDecoder(len(arrays["centre"]), len(arrays["hidden_bias"]), torch.Generator())
         decoder.load_state_dict({key: torch.tensor(arrays[key]) for key in decoder.state_dict()})
         of_nodes = {key: arrays[key] for key in NodeFeatures.__annotations__ if key in arrays}
+        sizes = {one.shape[0] for one in (*of_nodes.values(), arrays["codes"], arrays["adjacency"])}
+        if len(sizes) > 1:  # compiled loops trust the sizes
+            raise ValueError("its arrays disagree about the number of nodes")
         return cls(cls._pair_features(arrays, NodeFeatures(**of_nodes)), arrays["codes"], decoder)
 
     @staticmethod

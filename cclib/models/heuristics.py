@@ -81,7 +81,7 @@ class ThreeSteps(Scorer):
     def __init__(self, adjacency: sparse.csr_array) -> None:
         degrees = adjacency.sum(axis=1)
         scale = sparse.diags_array(1 / np.sqrt(np.maximum(degrees, 1)))
-        self.adjacency, self._middle = adjacency, scale @ adjacency @ scale
+        self.adjacency, self._middle = adjacency, (scale @ adjacency @ scale).sorted_indices()
         self._degrees, self._num_two_steps = np.diff(adjacency.indptr), adjacency @ degrees
 
     def score_pairs(self, pairs: np.ndarray) -> np.ndarray:
@@ -110,10 +110,12 @@ class ThreeSteps(Scorer):
         return weights.new_zeros(len(starts)).index_add_(0, pair[step], weights)
 
     def _by_walking(self, pairs: np.ndarray) -> Tensor:
-        distinct, row_of = np.unique(pairs[0], return_inverse=True)
-        two_steps = self.adjacency[distinct] @ self._middle
-        products = SparseProducts(two_steps, self.adjacency, self.device)
-        return products.of_pairs(np.stack([row_of, pairs[1]]))
+        (starts, ends), places = zip(
+            *(np.unique(one, return_inverse=True) for one in pairs), strict=True
+        )
+        two_steps = self.adjacency[starts] @ self._middle
+        products = SparseProducts(two_steps, self.adjacency[ends], self.device)
+        return products.of_pairs(np.stack(places))
 
     def score_rows(self, nodes: np.ndarray, start: int = 0) -> Tensor:
         adjacency, middle = self._rows

@@ -261,6 +261,8 @@ def decode_columns(
         decoder: A `cclib.models.ccvgae_plus.FoldedDecoder`.
     """
     weight, floor, output_weight, constant = decoder
+    if weight.shape[1] != _OWN_FEATURES + len(rest):
+        raise ValueError("The decoder was made for other pair features.")
     num_others, width = paths[0].shape
     height = max(1, _PAIRS_IN_CACHE // width)
     scores = np.empty((num_others + height, width), np.float32)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
+import joblib
 import numpy as np
 import torch
 from scipy import sparse, stats
@@ -31,6 +32,8 @@ UNIFORM, POPULAR, CLOSE = 0.3, 0.2, 0.5
 
 REGION_HOPS = (2, 8, 24)
 PROFILE_HOPS = (0, 2, 6)
+
+_LATEST_PROFILES: dict[str, np.ndarray] = {}
 
 
 @dataclass(frozen=True)
@@ -88,10 +91,21 @@ class NodeFeatures:
         terms = None if graph.x is None else weigh_features(feature_matrix(graph))
         if terms is None or not terms.nnz:
             return cls(probes, relays, side=side_of(graph))
-        size, seed = min(PROFILE_SIZE, *terms.shape), int(rng.integers(2**32))
+        profiles = _profiles(terms, int(rng.integers(2**32)))
+        return cls(probes, relays, terms, profiles, side_of(graph))
+
+
+def _profiles(terms: sparse.csr_array, seed: int) -> np.ndarray:
+    """They owe nothing to the links, so a fit can take them over from its check, with no leak."""
+    key = joblib.hash([terms.shape, terms.indptr, terms.indices, terms.data, seed])
+    if (profiles := _LATEST_PROFILES.get(key)) is None:
+        size = min(PROFILE_SIZE, *terms.shape)
         directions, strengths, _ = randomized_svd(terms, size, n_iter=4, random_state=seed)
         profiles = directions * strengths
-        return cls(probes, relays, terms, profiles - profiles.mean(axis=0), side_of(graph))
+        profiles -= profiles.mean(axis=0)
+        _LATEST_PROFILES.clear()
+        _LATEST_PROFILES[key] = profiles
+    return profiles
 
 
 def weigh_features(x: sparse.csr_array) -> sparse.csr_array:

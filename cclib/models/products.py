@@ -37,6 +37,8 @@ class Products:
         if is_worth_compiling(left.device, _STEPS_PER_ROW * len(left)):
             from cclib.models import kernels
 
+            if pairs.size and pairs.max() >= min(len(left), len(right)):  # it would not look
+                raise ValueError(f"There is no row for the node at {pairs.max()}.")
             arguments = kernels.dense_products, pairs, left.numpy(), right.numpy()
             return torch.from_numpy(kernels.in_parts(*arguments, least=_LEAST_SHARED_PAIRS))
         size = max(1, _ENTRIES_PER_BLOCK[left.device.type] // max(left.shape[1], 1))
@@ -84,7 +86,7 @@ class SparseProducts:
             steps = np.diff(transposed.indptr)[rows.indices].sum()
             if steps * _DENSE_ADVANTAGE < len(nodes) * transposed.nnz:
                 return torch.from_numpy((rows @ transposed).toarray()[:, start:].T)
-        (left, right), width = self._rows, self._matrices[0].shape[1]
+        (left, right), width = self._rows, max(self._matrices[0].shape[1], 1)
         parts = positions(nodes, self._device).split(max(1, _DENSE_ENTRIES // width))
         columns = [right.since(start).times(left.as_columns(part, width)) for part in parts]
         return columns[0] if len(columns) == 1 else torch.cat(columns, dim=1)

@@ -17,6 +17,7 @@ from cclib.models.products import Products, SparseProducts, positions
 Arrays = dict[str, np.ndarray | sparse.csr_array]
 
 _PAIRS_PER_BLOCK = {"cpu": 10_000, "cuda": 200_000}
+_MAX_THREADS = 6  # each holds a block of rows
 
 
 class Movable:
@@ -55,7 +56,7 @@ class Scorer(Movable, ABC):
     @property
     def threads(self) -> int:
         """How many blocks of rows may be scored at once."""
-        return torch.get_num_threads() if self.device.type == "cpu" else 1
+        return min(torch.get_num_threads(), _MAX_THREADS) if self.device.type == "cpu" else 1
 
     @abstractmethod
     def score_pairs(self, pairs: np.ndarray) -> np.ndarray:
@@ -118,7 +119,10 @@ class DecoderScorer(Scorer):
     def _inputs(self) -> tuple[LinkModel, SparseGraph, Tensor]:
         module = self._module
         if self.device.type != "cpu":
-            module = copy.deepcopy(module).to(self.device)
+            # A tensor that a module has kept, such as its last loss, may refuse to be copied.
+            kept = (value for part in module.modules() for value in vars(part).values())
+            moved = {id(one): one.detach().to(self.device) for one in kept if torch.is_tensor(one)}
+            module = copy.deepcopy(module, moved).to(self.device)
         graph = SparseGraph(self._graph, self.device, feature_scaling=self._feature_scaling)
         module.embed(graph)  # a decoder may read what the encoder has left on the module
         return module, graph, torch.tensor(self._codes, device=self.device)
@@ -132,6 +136,10 @@ class InnerProduct(Scorer):
     def __init__(
         self, left: np.ndarray | sparse.csr_array, right: np.ndarray | sparse.csr_array
     ) -> None:
+        if left.shape[1] != right.shape[1]:  # compiled loops trust the sizes
+            raise ValueError(
+                f"rows of {left.shape[1]} and {right.shape[1]} numbers have no product"
+            )
         self.left, self.right = left, right
 
     def score_pairs(self, pairs: np.ndarray) -> np.ndarray:
@@ -154,4 +162,6 @@ class InnerProduct(Scorer):
     def _products(self) -> Products | SparseProducts:
         if not isinstance(self.left, np.ndarray):
             return SparseProducts(self.left, self.right, self.device)
-        return Products(*(torch.tensor(one, device=self.device) for one in (self.left, self.right)))
+        return Products(
+            *(torch.as_tensor(one, device=self.device) for one in (self.left, self.right))
+        )

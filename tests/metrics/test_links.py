@@ -58,6 +58,11 @@ def test_a_large_graph_is_ranked_a_block_of_rows_at_a_time():
     assert max(blocks) < sum(blocks) == 150
 
 
+def test_rows_may_be_lists_and_keep_their_precision():
+    ranks = link_ranks(lambda nodes: [[1, 1 + 1e-12, 1]] * len(nodes), [[0], [1]], np.zeros((3, 3)))
+    assert ranks.tolist() == [[1, 1], [1, 2]]
+
+
 def test_ranks_without_ties_by_hand():
     assert mrr([1, 2, 4]) == pytest.approx(7 / 12)
     assert [hits_at_k([1, 2, 4], k) for k in (1, 3, 4)] == pytest.approx([1 / 3, 2 / 3, 1])

@@ -168,6 +168,25 @@ def test_any_small_graph_with_a_link_and_a_non_link_gets_finite_scores(size, den
     assert len(top) == nx.complement(graph).number_of_edges() and np.isfinite(top["score"]).all()
 
 
+def test_each_batch_of_a_nearly_complete_graph_has_a_non_link(monkeypatch):
+    monkeypatch.setattr(ccvgae_plus, "LINKS_PER_BATCH", 8)
+    graph = nx.complete_graph(45)
+    graph.remove_edge(0, 1)
+    assert all(one.pairs.shape[1] > one.num_links for one in masked(as_graph(graph)).batches)
+
+
+def test_another_decoder_is_ranked_by_its_own_scores(club):
+    class Squared(ccvgae_plus.PairDecoder):
+        def forward(self, features, agreement):
+            return super().forward(features, agreement) ** 2
+
+    scorer, pairs = plus(epochs=10).fit(club).scorer_, np.array(PAIRS).T
+    scorer.decoder.__class__ = Squared
+    scores = scorer.score_pairs(pairs)
+    np.testing.assert_allclose(scorer.score_rows(np.arange(35))[*pairs], scores, atol=1e-4)
+    assert not np.allclose(scores, plus(epochs=10).fit(club).decision_function(PAIRS))
+
+
 def test_a_complete_graph_is_refused():
     with pytest.raises(ValueError, match="complete"):
         plus().fit(nx.complete_graph(5))

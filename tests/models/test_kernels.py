@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
@@ -17,6 +17,7 @@ from cclib.data import as_graph, read_graph
 from cclib.data.graph import adjacency_matrix
 from cclib.models.paths import Paths
 from cclib.models.products import Products, SparseProducts
+from cclib.models.scorers import InnerProduct
 from tests.engines import compiled, plain, threads
 from tests.graphs import small_graphs, sparse_features
 
@@ -46,6 +47,7 @@ def test_the_walks_from_some_nodes_are_the_same_when_followed_one_by_one(graph, 
     torch.testing.assert_close(*both_ways(lambda: torch.stack(paths.of_nodes(nodes, start))))
 
 
+@example(0, 1.0, 1, 0)
 @given(st.integers(1, 30), st.floats(0, 1), st.integers(1, 3), st.integers(0, 99))
 def test_sparse_products_are_those_of_scipy(width, density, count, seed):
     rng = np.random.default_rng(seed)
@@ -103,13 +105,28 @@ def test_a_readers_search_finds_the_same_pairs_either_way(fitted, monkeypatch):
         pd.testing.assert_frame_equal(ours, expected, atol=1e-5)
 
 
+def test_saved_arrays_of_the_wrong_sizes_never_reach_a_compiled_loop(fitted):
+    arrays, kind = fitted.scorer_.arrays(), type(fitted.scorer_)
+    narrow = {name: arrays[name][1:] for name in ("centre", "spread", "linear_weight")}
+    narrow["hidden_weight"] = arrays["hidden_weight"][:, 1:]
+    with compiled():
+        with pytest.raises(ValueError, match="number of nodes"):
+            kind.from_arrays(arrays | {"codes": arrays["codes"][1:]})
+        with pytest.raises(ValueError, match="other pair features"):
+            kind.from_arrays(arrays | narrow).score_rows(np.arange(2))
+        with pytest.raises(ValueError, match="no product"):
+            InnerProduct(np.ones((3, 4)), np.ones((3, 2)))
+        with pytest.raises(ValueError, match="no row"):
+            InnerProduct(np.ones((3, 2)), np.ones((3, 2))).score_pairs(np.array([[0], [3]]))
+
+
 def test_a_small_graph_loads_no_compiler_and_a_large_one_needs_no_cache():
     program = """
 import sys, networkx, cclib
 cclib.LinkPredictor(epochs=2).fit(networkx.karate_club_graph()).top_k()
 assert not {"numba", "torch._dynamo"} & set(sys.modules)
 
-import numba, torch_geometric
+import numba.core.caching, torch_geometric
 assert torch_geometric.is_torch_instance(3, int)  # it finds the compiler that it was denied
 numba.core.caching.CacheImpl._locator_classes.clear()  # as where no folder can be written
 from cclib.models import kernels

@@ -1,6 +1,7 @@
 """The features and the hard negatives, against networkx, scikit-learn and brute force."""
 
 import itertools
+from unittest.mock import Mock
 
 import networkx as nx
 import numpy as np
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from scipy import sparse, stats
 from sklearn.feature_extraction.text import TfidfTransformer
 
+from cclib import LinkPredictor
 from cclib.data import as_graph
 from cclib.data.graph import adjacency_matrix
 from cclib.models import pair_features as traits
@@ -23,6 +25,7 @@ from cclib.models.pair_features import (
     weigh_features,
 )
 from cclib.models.paths import Paths
+from cclib.trust import trust_report
 from tests.engines import by_row
 
 CPU = torch.device("cpu")
@@ -105,6 +108,16 @@ def test_the_correction_is_the_true_ratio_of_the_sampler_to_uniform(club):
 def test_a_graph_without_two_step_paths_still_gives_pairs():
     matching = adjacency_matrix(as_graph(nx.Graph([(0, 1), (2, 3)])))
     assert HardNegatives(matching).sample(100, np.random.default_rng(0)).shape[1] > 30
+
+
+def test_the_features_main_directions_are_found_once_for_a_check_and_its_fit(club, monkeypatch):
+    monkeypatch.setattr(traits, "randomized_svd", svd := Mock(wraps=traits.randomized_svd))
+    model = LinkPredictor(epochs=1, random_state=12_345)
+    trust_report(model, club)
+    scores = model.fit(club).top_k()["score"]
+    assert svd.call_count == 1
+    club.x[0, 0] += 1
+    assert not model.fit(club).top_k()["score"].equals(scores) and svd.call_count == 2
 
 
 def test_words_are_weighed_as_scikit_learn_does(dataset):

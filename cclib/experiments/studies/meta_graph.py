@@ -233,7 +233,7 @@ def _alone(run: Run, split: EdgeSplit, device: str) -> LinkPredictor:
     """Fit a baseline on one graph, with no help from its family."""
     graph = split.train
     if run["model"] in FEW_SHOT_RULES:
-        return LinkPredictor(FEW_SHOT_RULES[run["model"]]).fit(graph)
+        return LinkPredictor(FEW_SHOT_RULES[run["model"]], device=device).fit(graph)
     if run["model"] == "vgae":  # it gets the inputs that Meta-Graph gets
         x = with_noise_columns(graph, np.random.default_rng(run["seed"]))
         graph = Data(x=x, edge_index=graph.edge_index)

@@ -25,6 +25,7 @@ LADDER_GRAPHS = ["texas", "cora", "chameleon", "ca-grqc"]
 
 _SHORTLIST_GRAPHS = ["cora", "chameleon", "as20graph", "actor", "gowalla"]
 _MAX_NODES = 100_000  # of Gowalla, the first to appear in its file
+_LARGE_SPLITS = 2  # each scores five billion pairs
 _SHORTLIST_HEADINGS = {
     "kept@100": "Top 100 kept",
     "kept@1000": "Top 1,000 kept",
@@ -114,6 +115,11 @@ STRONGER_LINKS = Experiment(
 )
 
 
+def _plan_lists(results: Results) -> list[Run]:
+    runs = on_every_split(["ccvgae-plus"], _SHORTLIST_GRAPHS)
+    return [run for run in runs if run["dataset"] != "gowalla" or run["seed"] < _LARGE_SPLITS]
+
+
 def _compare_lists(run: Run, graph: Data, device: str) -> dict[str, Any]:
     graph = as_graph(graph)
     if graph.num_nodes > _MAX_NODES:
@@ -141,7 +147,7 @@ def _shortlist_table(rows: pd.DataFrame) -> pd.DataFrame:
 
 # What `top_k` loses by scoring a shortlist, on graphs where all pairs can be scored too.
 SHORTLIST_LOSS = Experiment(
-    plan=lambda results: on_every_split(["ccvgae-plus"], _SHORTLIST_GRAPHS),
+    plan=_plan_lists,
     is_quick=lambda run: run["dataset"] == "cora" and run["seed"] == 0,
     execute=_compare_lists,
     table=_shortlist_table,
