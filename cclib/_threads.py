@@ -1,8 +1,9 @@
 """Whole tasks on each core. Split within each operation, short tasks gain little from a second."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 import torch
@@ -27,15 +28,22 @@ def for_each(
     if threads == 1 or len(items) < 2:
         return
     running: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+    with one_thread(), pool:
+        for item in items[1:]:
+            running.append(pool.submit(task, item))
+            if len(running) > threads:
+                take(running.popleft().result())
+        for future in running:
+            take(future.result())
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Keep torch from splitting its operations among threads."""
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
-            for item in items[1:]:
-                running.append(pool.submit(task, item))
-                if len(running) > threads:
-                    take(running.popleft().result())
-            for future in running:
-                take(future.result())
+        yield
     finally:
         torch.set_num_threads(before)

@@ -11,7 +11,7 @@ import math
 import random
 import warnings
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -23,6 +23,7 @@ from torch import Tensor
 
 from cclib._arguments import Seed, check_count, check_number, make_rng
 from cclib._progress import progress_bar
+from cclib._threads import one_thread
 from cclib.data.split import HeldOut, as_held_out, check_fair_test
 from cclib.metrics import auc
 from cclib.models import CCVGAE, VGAE, LinkModel, SparseGraph
@@ -172,8 +173,11 @@ def batch_of(state: TrainingState) -> tuple[Hashable, int]:
     model, graph = state.model, state.graph
     sizes = graph.num_nodes, graph.links.shape, *(weight.shape for weight in model.parameters())
     key = type(model), state.epochs, graph.device, graph.has_features, sizes
-    rows = graph.num_nodes + graph.num_features + graph.links.shape[1]
-    return key, max(1, MAX_BATCH_ROWS[graph.device.type] // rows)
+    return key, max(1, MAX_BATCH_ROWS[graph.device.type] // _rows(graph))
+
+
+def _rows(graph: SparseGraph) -> int:
+    return graph.num_nodes + graph.num_features + graph.links.shape[1]
 
 
 def train_batch(batch: Sequence[TrainingState], progress: bool | None) -> None:
@@ -183,7 +187,10 @@ def train_batch(batch: Sequence[TrainingState], progress: bool | None) -> None:
     """
     steps = _fused_steps(batch) if batch[0].is_fused else _autograd_steps(batch[0])
     epochs = batch[0].epochs
-    with progress_bar(epochs, "training", progress) as bar:
+    # While a step fits in one core's cache, a second thread costs more than it saves.
+    is_small = batch[0].is_fused and _rows(batch[0].graph) <= MAX_BATCH_ROWS["cpu"]
+    threads = one_thread() if is_small and len(batch) == 1 else nullcontext()
+    with threads, progress_bar(epochs, "training", progress) as bar:
         for epoch, terms in enumerate(steps, start=1):
             values = torch.stack(list(terms.values()), dim=-1)
             if epoch == 1:  # a small tensor kept from each step would fragment the heap

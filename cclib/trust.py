@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import stats
@@ -188,31 +188,42 @@ def trust_report(
     except UntestableError:
         return None
     model.fit(split.train)
-    names = [name for name in heuristics_for(graph) if name != model.model]
-    baselines = {name: LinkPredictor(name, device=model.device).fit(split.train) for name in names}
-    pairs = split.validation.links.numpy(), split.validation.non_links.numpy()
-    scorers = {name: baseline.placed_scorer() for name, baseline in baselines.items()}
-    aucs = {
-        name: link_metrics.auc(*map(scorer.score_pairs, pairs)) for name, scorer in scorers.items()
-    }
-    count_hits = HitCounter(split, top_to_check(graph, top))
-    hits = {name: count_hits(baseline) for name, baseline in baselines.items()}
-    best = max(names, key=aucs.__getitem__)
-    best_at_top = max(names, key=lambda name: (hits[name][0].count, aucs[name]))
-
     num_links = split.test.links.shape[1]
     num_ranked = min(num_links, affordable_ranks(graph.num_nodes))
+    count_hits = HitCounter(split, top_to_check(graph, top))
+    # The heuristics come first, so that their memory is free again when the model scores.
+    of_heuristics = _best_heuristics(model, split, count_hits, num_ranked)
     return TrustReport(
         model=name_of(model.model),
         scores=model.evaluate(split.test, max_ranked=num_ranked),
-        heuristic=best,
-        heuristic_scores=baselines[best].evaluate(split.test, max_ranked=num_ranked),
         num_links=num_links,
         num_ranked=num_ranked,
         hits=count_hits(model)[1],
-        top_heuristic=best_at_top,
-        top_heuristic_hits=hits[best_at_top][1],
+        **of_heuristics,
     )
+
+
+def _best_heuristics(
+    model: LinkPredictor, split: EdgeSplit, count_hits: HitCounter, num_ranked: int
+) -> dict[str, Any]:
+    """Return a report's four fields about the heuristics, which validation links choose."""
+    pairs = split.validation.links.numpy(), split.validation.non_links.numpy()
+    names = [name for name in heuristics_for(split.train) if name != model.model]
+    aucs: dict[str, float] = {}
+    hits = {}
+    for name in names:
+        baseline = LinkPredictor(name, device=model.device).fit(split.train)
+        aucs[name] = link_metrics.auc(*map(baseline.placed_scorer().score_pairs, pairs))
+        hits[name] = count_hits(baseline)
+        if name == max(aucs, key=aucs.__getitem__):
+            leader = baseline
+    best_at_top = max(names, key=lambda name: (hits[name][0].count, aucs[name]))
+    return {
+        "heuristic": leader.model,
+        "heuristic_scores": leader.evaluate(split.test, max_ranked=num_ranked),
+        "top_heuristic": best_at_top,
+        "top_heuristic_hits": hits[best_at_top][1],
+    }
 
 
 def chance_cautions(model: str, hits: Hits, auc: float, num_links: int) -> list[str]:
