@@ -49,6 +49,7 @@ PATIENCE = 200  # steps without a better validation score, after which adaptatio
 # Nodes, features and links of all the runs in a fused batch. A CPU gains nothing once they outgrow
 # its cache, so there only small graphs share a step.
 MAX_BATCH_ROWS = {"cpu": 12_000, "cuda": 5_000_000}
+_MAX_SHORT_PLUS_ROWS = 150_000  # higher, since its pairs do not grow with the graph
 _MAX_WHOLE_GRADIENT = 10.0  # the norm at which a whole-graph model's gradient is clipped
 
 
@@ -187,9 +188,7 @@ def train_batch(batch: Sequence[TrainingState], progress: bool | None) -> None:
     """
     steps = _fused_steps(batch) if batch[0].is_fused else _autograd_steps(batch[0])
     epochs = batch[0].epochs
-    # While a step fits in one core's cache, a second thread costs more than it saves.
-    is_small = batch[0].is_fused and _rows(batch[0].graph) <= MAX_BATCH_ROWS["cpu"]
-    threads = one_thread() if is_small and len(batch) == 1 else nullcontext()
+    threads = one_thread() if _is_short(batch) else nullcontext()
     with threads, progress_bar(epochs, "training", progress) as bar:
         for epoch, terms in enumerate(steps, start=1):
             values = torch.stack(list(terms.values()), dim=-1)
@@ -204,6 +203,13 @@ def train_batch(batch: Sequence[TrainingState], progress: bool | None) -> None:
                     state.check(epoch, own_log, list(terms))
             if all(state.error for state in batch):
                 return
+
+
+def _is_short(batch: Sequence[TrainingState]) -> bool:
+    """Say whether a step's operations are too short to gain from a second thread."""
+    first = batch[0]
+    most = _MAX_SHORT_PLUS_ROWS if isinstance(first.model, CCVGAEPlus) else MAX_BATCH_ROWS["cpu"]
+    return len(batch) == 1 and first.is_fused and _rows(first.graph) <= most
 
 
 def _autograd_steps(state: TrainingState) -> Iterator[dict[str, Tensor]]:
