@@ -120,8 +120,11 @@ def test_a_decoder_that_keeps_its_last_loss_still_goes_to_the_device(split):
             self.last_loss = terms["loss"]
             return terms
 
-    with pretend_gpu():
-        assert len(LinkPredictor(Keeping, epochs=2, **SMALL).fit(split.train).top_k(3)) == 3
+    model = LinkPredictor(Keeping, epochs=2, **SMALL).fit(split.train)
+    expected = model.top_k(3)["score"]
+    with pretend_gpu() as gpu:
+        assert_close(model.top_k(3)["score"], expected)
+    assert gpu.largest_read
 
 
 def test_a_report_on_the_cpu_leaves_the_gpu_alone(split):

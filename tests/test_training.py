@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 import torch
@@ -6,6 +8,7 @@ from cclib import split_edges
 from cclib.metrics import auc
 from cclib.models import CCVGAE, VGAE, SparseGraph
 from cclib.training import resolve_device, train
+from tests.devices import pretend_gpu
 from tests.graphs import seeded
 
 
@@ -63,7 +66,8 @@ def test_a_singular_causal_layer_is_reported_as_divergence(club):
         train(model, SparseGraph(club))
 
 
-@pytest.mark.parametrize(("has_cuda", "expected"), [(True, "cuda"), (False, "cpu")])
-def test_auto_takes_cuda_where_there_is_one(monkeypatch, has_cuda, expected):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: has_cuda)
-    assert resolve_device("auto").type == expected
+@pytest.mark.parametrize("expected", ["cuda", "cpu"])
+def test_auto_takes_cuda_where_there_is_one(monkeypatch, expected):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pretend_gpu() if expected == "cuda" else nullcontext():
+        assert resolve_device("auto").type == expected

@@ -63,7 +63,7 @@ def test_the_three_styles_hold_the_same_cells(monkeypatch, name):
     plain = plain.replace(r"$\beta$", "β").replace(r"\H{o}", "ő").replace(r"\'e", "é")
     plain = plain.replace(r"\%", "%")
     assert [line[:-3].split(" & ") for line in plain.splitlines() if line.endswith(r"\\")] == cells
-    assert latex.count("Diseasome") == latex.count("stand-in") + latex.count("whole")
+    assert latex.count("Diseasome") == latex.count("stand-in") + latex.count("(whole)")
 
 
 def test_a_cell_is_scipys_interval_beside_the_published_figure():

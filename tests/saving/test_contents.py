@@ -120,7 +120,7 @@ def test_a_model_from_a_gpu_and_an_earlier_release_loads(club, tmp_path):
     model.save(tmp_path)
     rewrite(tmp_path, lambda saved: saved.update(settings={"model": "ccvgae", "device": "cuda:7"}))
     loaded = LinkPredictor.load(tmp_path)
-    assert loaded.get_params() == LinkPredictor("ccvgae", device="cuda:7").get_params()
+    assert loaded.get_params() == LinkPredictor("ccvgae", device="auto").get_params()
     assert np.array_equal(loaded.decision_function(PAIRS), model.decision_function(PAIRS))
 
 
