@@ -358,6 +358,7 @@ def plot_growth(rows: pd.DataFrame) -> Figure:
             axes.plot(costs, style, color=COLOURS[model], label=model)
         axes.set(xlabel="links", ylabel=label, xscale="log", yscale="log")
         axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter("")
         bottom = axes.get_ylim()[0]
         guide = costs.index * (costs.iloc[-1] / costs.index[-1] / 2)
         axes.plot(costs.index, guide, ":", color="0.45", label="slope of a cost in proportion")
