@@ -11,7 +11,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MultipleLocator
+from matplotlib.ticker import LogLocator, MultipleLocator
 from numpy.typing import ArrayLike
 
 from cclib.experiments.link_runs import RULES, STANDS_IN_FOR
@@ -363,5 +363,6 @@ def plot_growth(rows: pd.DataFrame) -> Figure:
         guide = costs.index * (costs.iloc[-1] / costs.index[-1] / 2)
         axes.plot(costs.index, guide, ":", color="0.45", label="slope of a cost in proportion")
         axes.set_ylim(bottom=bottom / 2)
+    panels[1].yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return figure
