@@ -1,5 +1,6 @@
 """`make gpu-check`, as far as a CPU can take it."""
 
+import os
 import subprocess
 import sys
 import time
@@ -64,9 +65,9 @@ def test_the_hosts_share_is_the_time_outside_torch(monkeypatch):
 
 
 def test_the_target_installs_nothing_and_its_notebook_twin_calls_it(root):
-    steps = subprocess.check_output(
-        ["make", "-nBs", "gpu-check", f"GPU_PYTHON={sys.executable}"], cwd=root, text=True
-    )
+    alone = os.environ | {"MAKEFLAGS": "", "MAKELEVEL": ""}  # the tests may be running under make
+    command = ["make", "-nBs", "gpu-check", f"GPU_PYTHON={sys.executable}"]
+    steps = subprocess.check_output(command, cwd=root, env=alone, text=True)
     assert [line.split()[2] for line in steps.splitlines()] == [gpu_check.__name__, "pytest"]
     notebook = nbformat.read(root / "tools/gpu_check.ipynb", as_version=4)
     assert notebook.metadata["accelerator"] == "GPU"
