@@ -13,7 +13,7 @@ from torch import Tensor
 from cclib._threads import for_each
 from cclib.data.pairs import Candidates
 from cclib.estimators.shortlist import shortlist, shortlist_of_each
-from cclib.metrics.links import check_finite, rows_per_block
+from cclib.metrics.links import check_finite, hide_known, rows_per_block
 from cclib.models.products import positions
 from cclib.models.scorers import Scorer
 
@@ -37,7 +37,7 @@ def search_among(
         if numbers is None:
             numbers = _best_of_all(scorer, candidates, k + _SPARE)
         pairs, scores = _scored(scorer, numbers, len(candidates.nodes))
-        best = _first_best(torch.from_numpy(scores)[None], min(k, len(scores)))[0].numpy()
+        best = _first_best(torch.from_numpy(scores)[None], k)[0].numpy()
         best = best[np.argsort(-scores[best], kind="stable")]
         return pairs[:, best], scores[best]
 
@@ -92,15 +92,13 @@ def _row_blocks(candidates: Candidates) -> list[np.ndarray]:
 def _rows(scorer: Scorer, candidates: Candidates, nodes: np.ndarray, start: int = 0) -> Tensor:
     """Return `Scorer.score_rows`, with −∞ for each pair that is no candidate."""
     scores = check_finite(scorer.score_rows(nodes, start))
-    barred = np.hstack([candidates.barred[nodes].nonzero(), [np.arange(len(nodes)), nodes]])
-    rows, columns = positions(barred[:, barred[1] >= start], scores.device)
-    scores[rows, columns - start] = -np.inf
+    hide_known(scores, nodes, candidates.barred, start)
     return candidates.fill_outside(scores, nodes, start, -np.inf)
 
 
 def _best_partners(scorer: Scorer, candidates: Candidates, count: int, node: int) -> np.ndarray:
     scores = _rows(scorer, candidates, np.array([node]))
-    (best,) = _first_best(scores, min(count, scores.shape[1]))
+    (best,) = _first_best(scores, count)
     return node * len(candidates.nodes) + best[scores[0, best] > -np.inf].numpy(force=True)
 
 
@@ -131,7 +129,7 @@ def _best_of_all(scorer: Scorer, candidates: Candidates, count: int) -> np.ndarr
             bar = float(scores.min())
 
     for_each(sift, _row_blocks(candidates), admit, scorer.threads)
-    return numbers[_first_best(scores[None], min(count, len(scores)))[0]].numpy(force=True)
+    return numbers[_first_best(scores[None], count)[0]].numpy(force=True)
 
 
 def _best_of_each(scorer: Scorer, candidates: Candidates, count: int) -> np.ndarray:
@@ -162,6 +160,7 @@ def _best_of_each(scorer: Scorer, candidates: Candidates, count: int) -> np.ndar
 
 def _first_best(scores: Tensor, count: int) -> Tensor:
     """Return the places of each row's best scores, in rising order. Of ties, the first stay."""
+    count = min(count, scores.shape[1])
     bar = scores.topk(count, sorted=False).values.amin(dim=1, keepdim=True) if count else np.inf
     is_above, is_level = scores > bar, scores == bar
     room = count - is_above.sum(dim=1, keepdim=True)

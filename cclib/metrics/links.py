@@ -81,8 +81,7 @@ def _ranks(
     scores = given.to(kind, copy=True, memory_format=torch.contiguous_format)
     rows, columns = torch.as_tensor(np.stack([row_of, partners]), device=scores.device)
     own = scores[rows, columns, None]
-    barred = np.hstack([known[nodes].nonzero(), [np.arange(len(nodes)), nodes]])
-    scores[*torch.as_tensor(barred, device=scores.device)] = -np.inf
+    hide_known(scores, nodes, known)
     size = rows_per_block(known.shape[0])
     parts = zip(rows.split(size), own.split(size), strict=True)
     above, level_too = torch.cat([_count_above(scores, *part) for part in parts], dim=1)
@@ -95,6 +94,13 @@ def _count_above(scores: Tensor, rows: Tensor, bars: Tensor) -> Tensor:
     # Compared in place, since adding up floats is several times quicker than adding up booleans.
     above, level_too = scores.index_select(0, rows), scores.index_select(0, rows)
     return torch.stack([above.gt_(bars).sum(dim=1), level_too.ge_(bars).sum(dim=1)]).long()
+
+
+def hide_known(scores: Tensor, nodes: np.ndarray, known: sparse.csr_array, start: int = 0) -> None:
+    """In some nodes' rows, which begin at ``start``, put −∞ for known pairs and the node itself."""
+    pairs = np.hstack([known[nodes].nonzero(), [np.arange(len(nodes)), nodes]])
+    rows, columns = torch.as_tensor(pairs[:, pairs[1] >= start], device=scores.device)
+    scores[rows, columns - start] = -np.inf
 
 
 def rows_per_block(num_nodes: int) -> int:

@@ -15,14 +15,14 @@ import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor, nn
-from torch.nn.functional import normalize, softplus
+from torch.nn.functional import softplus
 from torch_geometric.data import Data
 
 from cclib._arguments import check_count, check_number
 from cclib.data.graph import adjacency_matrix, count_pairs, links_of, without_features
 from cclib.data.pairs import NonLinks
 from cclib.models.base import LinkModel, SparseGraph
-from cclib.models.pair_features import Components, Grid, NodeFeatures, PairFeatures
+from cclib.models.pair_features import Components, Grid, NodeFeatures, PairFeatures, unit_rows
 from cclib.models.products import Entries, Products, is_worth_compiling_rows
 from cclib.models.scorers import Arrays, Scorer
 from cclib.nn.causal import CausalLayer, acyclicity
@@ -39,7 +39,6 @@ LINKS_PER_BATCH = 2_500
 NEGATIVES_PER_LINK = 8
 
 HOPS = 3
-SHORTEST = 1e-5  # a row that is zero but for rounding must not become a direction
 KNOWN_PER_MISSING = 9.0  # a first guess, which training adjusts
 NEGATIVE_WEIGHT = 16.0  # the more the non-links weigh, the more the top of the list matters
 KL_SCALE = 0.01
@@ -327,12 +326,12 @@ class CCVGAEPlus(LinkModel):
     def encode(self, inputs: Tensor, adjacency: SparseMatrix) -> Tensor:
         """Return the means of ε: a mix of 0 to 3 hops, at length √K so that none can collapse."""
         weight = torch.eye(*self.adjustment.shape, device=inputs.device) + self.adjustment
-        hop, shares = normalize(inputs @ weight, eps=SHORTEST), self.hop_logits.softmax(dim=0)
+        hop, shares = unit_rows(inputs @ weight), self.hop_logits.softmax(dim=0)
         mixed = shares[0] * hop
         for share in shares[1:]:
             hop = adjacency @ hop
             mixed = mixed + share * hop
-        return normalize(mixed, eps=SHORTEST) * math.sqrt(len(self.log_std))
+        return unit_rows(mixed) * math.sqrt(len(self.log_std))
 
     def embed(self, graph: SparseGraph) -> Tensor:
         """Return the mean concepts, on the whole graph."""

@@ -16,6 +16,7 @@ from torch.nn.functional import softplus
 from cclib.models import ccvgae_plus as plus
 from cclib.models.ccvgae_plus import CCVGAEPlus, MaskedBatch, MaskedGraph, PairDecoder
 from cclib.models.fused import Generators, Named, acyclicity_and_gradient
+from cclib.models.pair_features import SHORTEST
 from cclib.models.products import is_worth_compiling
 from cclib.nn.gcn import pair_logits
 from cclib.nn.sparse import Rows
@@ -210,11 +211,11 @@ class _Pairs:
 
 
 class _Directions:
-    """Rows brought to length 1 in place, as `normalize` would, and the way back through that."""
+    """Rows brought to length 1 in place, as `unit_rows` would, and the way back through that."""
 
     def __init__(self, rows: Tensor) -> None:
         self._lengths = torch.linalg.vector_norm(rows, dim=1, keepdim=True)
-        self._divisors = self._lengths.clamp(min=plus.SHORTEST)
+        self._divisors = self._lengths.clamp(min=SHORTEST)
         self.rows = rows.div_(self._divisors)
 
     def mean_square(self) -> Tensor:
@@ -224,5 +225,5 @@ class _Directions:
     def backward(self, grad: Tensor, scale: float = 1, pull: float = 0) -> Tensor:
         """Overwrite ``grad``, given that the rows' own gradient is scale · grad + pull · rows."""
         along = (grad * self.rows) @ grad.new_ones(grad.shape[1], 1)
-        along = torch.where(self._lengths < plus.SHORTEST, -pull / scale, along)
+        along = torch.where(self._lengths < SHORTEST, -pull / scale, along)
         return grad.addcmul_(self.rows, along, value=-1).mul_(scale / self._divisors)

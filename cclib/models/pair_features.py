@@ -32,6 +32,7 @@ UNIFORM, POPULAR, CLOSE = 0.3, 0.2, 0.5
 
 REGION_HOPS = (2, 8, 24)
 PROFILE_HOPS = (0, 2, 6)
+SHORTEST = 1e-5  # a row that is zero but for rounding must not become a direction
 
 _LATEST_PROFILES: dict[str, np.ndarray] = {}
 
@@ -364,7 +365,7 @@ class PairFeatures(Movable):
             profiles = torch.as_tensor(nodes.profiles, device=device).contiguous()
             yield from _cosines_after(PROFILE_HOPS, self.step, profiles)
             # Is each node like those that the other already links to?
-            own, near = map(_unit_rows, [profiles, Rows.of(self.adjacency, device).times(profiles)])
+            own, near = map(unit_rows, [profiles, Rows.of(self.adjacency, device).times(profiles)])
             yield Products(torch.hstack([own, near]), torch.hstack([near, own]))
 
 
@@ -390,10 +391,10 @@ def _cosines_after(
     for more_hops in np.diff(hops, prepend=0):
         for _ in range(more_hops):
             vectors = step @ vectors
-        directions = _unit_rows(vectors)
+        directions = unit_rows(vectors)
         yield Products(directions, directions)
 
 
-def _unit_rows(vectors: Tensor) -> Tensor:
-    # The floor keeps a row that is zero but for rounding from becoming a direction.
-    return torch.nn.functional.normalize(vectors, eps=1e-5)
+def unit_rows(vectors: Tensor) -> Tensor:
+    """Return the rows at length 1, but for those under `SHORTEST`."""
+    return torch.nn.functional.normalize(vectors, eps=SHORTEST)

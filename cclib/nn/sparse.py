@@ -3,7 +3,6 @@
 import copy
 import itertools
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -106,6 +105,7 @@ class SparseMatrix:
     def __init__(self, index: Tensor, values: Tensor, shape: tuple[int, int]) -> None:
         self.shape = shape
         values = values.detach()
+        self.squared_norm = values.square().sum()
         rows, columns = index.to(values.device)
         self._matrix = Rows.compress(rows, columns, values, shape[0])
         self._transpose = Rows.compress(columns, rows, values, shape[1])
@@ -115,12 +115,8 @@ class SparseMatrix:
         """Return a matrix that is its own transpose, which needs no sorting."""
         matrix, size = cls.__new__(cls), len(rows.starts) - 1
         matrix.shape, matrix._matrix, matrix._transpose = (size, size), rows, rows
+        matrix.squared_norm = rows.values.square().sum()
         return matrix
-
-    @cached_property
-    def squared_norm(self) -> Tensor:
-        """The sum of the squares of the entries."""
-        return self._matrix.values.square().sum()
 
     @staticmethod
     def block_diagonal(blocks: Sequence["SparseMatrix"]) -> "SparseMatrix":
@@ -128,7 +124,7 @@ class SparseMatrix:
         whole, (height, width) = copy.copy(blocks[0]), blocks[0].shape
         if len(blocks) > 1:
             whole.shape = len(blocks) * height, len(blocks) * width
-            vars(whole).pop("squared_norm", None)
+            whole.squared_norm = torch.stack([block.squared_norm for block in blocks]).sum()
             whole._matrix = Rows.block_diagonal([block._matrix for block in blocks], width)
             whole._transpose = Rows.block_diagonal([block._transpose for block in blocks], height)
         return whole
