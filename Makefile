@@ -69,7 +69,8 @@ results: $(INSTALLED)
 
 weights: $(INSTALLED)
 	printf '%s\n' lie-vae lie-vae-conditional beta-vae | $(ONE_THREAD) xargs -P $(JOBS) -I MODEL \
-		$(BIN)/cclib generate qm9 --model MODEL --steps 10000 --device cpu --save cclib/weights/MODEL
+		$(BIN)/python -c "import cclib; from cclib.experiments.studies.molecules import train; \
+		train('MODEL', cclib.load_dataset('qm9'), 'results/training').save('cclib/weights/MODEL')"
 
 benchmark:
 	$(MAKE) results EXPERIMENTS=speed

@@ -45,6 +45,8 @@ WHOLE_MODELS = {
     "lie-vae-conditional": "whole.lie_vae:ConditionalLieVAE",
     "beta-vae": "whole.lie_vae:BetaVAE",
 }
+# The last is for graphs on shared nodes, and learns from pairs of them.
+EMBEDDER_MODELS = WHOLE_MODELS | {"lie-action": "whole.action_vae:LieActionVAE"}
 MOLECULE_MODELS = {
     "lie-vae": "whole.molecule_vae:MoleculeLieVAE",
     "lie-vae-conditional": "whole.molecule_vae:MoleculeConditionalLieVAE",

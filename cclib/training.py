@@ -14,6 +14,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,6 +23,7 @@ import torch
 from torch import Tensor
 
 from cclib._arguments import Seed, check_count, check_number, make_rng
+from cclib._checkpoint import Checkpoint
 from cclib._progress import progress_bar
 from cclib._threads import one_thread
 from cclib.data.split import HeldOut, as_held_out, check_fair_test
@@ -34,7 +36,7 @@ from cclib.models.fused import BatchedAdam, FusedCCVGAE, FusedVGAE
 from cclib.models.fused_plus import ConceptSteps, FusedPlus
 from cclib.models.meta_graph import MAX_GRADIENT_NORM, MetaModel, Task, inner_loop, meta_loss
 from cclib.models.scorers import Scorer
-from cclib.models.whole.batch import GraphBatch
+from cclib.models.whole.action_vae import ActionVAE
 from cclib.models.whole.lie_vae import Objective, WholeGraphVAE
 
 if TYPE_CHECKING:
@@ -398,25 +400,31 @@ def adapt(
 
 
 def train_on_graphs(
-    model: WholeGraphVAE,
-    batches: Sequence[GraphBatch],
+    model: WholeGraphVAE | ActionVAE,
+    batches: Sequence[Any],
     objective: Objective,
     *,
     steps: int,
     learning_rate: float,
     rng: np.random.Generator,
     progress: bool | None,
+    checkpoint: Path | None = None,
 ) -> pd.DataFrame:
-    """Fit a model in place, on the batches' device, and return each step's loss and terms."""
-    generator = make_generator(rng, batches[0].owner.device)
+    """Fit a model in place, on its device, and return each step's loss and terms.
+
+    A ``checkpoint`` file is written now and then, and read if it is there. Given the same arguments
+    again, an interrupted call ends with the very weights that it would have had.
+    """
+    generator = make_generator(rng, next(model.parameters()).device)
     optimiser = torch.optim.Adam(model.train().parameters(), learning_rate, fused=True)
     passes = [rng.permutation(len(batches)) for _ in range(steps // len(batches) + 1)]
     order = np.concatenate(passes)[:steps].tolist()
     prepared = {place: model.prepare(batches[place]) for place in set(order)}
-    log, names = torch.empty(0, 1), ["loss"]
-    with torch.enable_grad(), progress_bar(steps, "training", progress) as bar:
-        for step, place in enumerate(order):
-            terms = model(prepared[place], generator)
+    kept = Checkpoint(checkpoint, model, optimiser, generator)
+    done, log, names = kept.resume()
+    with torch.enable_grad(), progress_bar(steps, "training", progress, done) as bar:
+        for step in range(done, steps):
+            terms = model(prepared[order[step]], generator)
             loss = objective.loss(terms, step, steps)
             optimiser.zero_grad()
             loss.backward()
@@ -427,11 +435,13 @@ def train_on_graphs(
                 log, names = loss.new_zeros(steps, 1 + len(terms)), ["loss", *terms]
             log[step] = torch.stack([loss, *terms.values()]).detach()
             bar.update()
-            is_checked = (steps - 1 - step) % CHECK_EVERY == 0  # counted so that the last one is
-            if is_checked and not log[step].isfinite().all():
+            if (steps - 1 - step) % CHECK_EVERY:  # counted so that the last step is checked
+                continue
+            if not log[step].isfinite().all():
                 raise FloatingPointError(
                     f"Training diverged by step {step + 1}. Lower learning_rate."
                 )
+            kept.write_if_due(step + 1, log, names)
     optimiser.zero_grad()
     model.eval()
     return pd.DataFrame(log.tolist(), pd.RangeIndex(1, steps + 1, name="step"), names, dtype=float)

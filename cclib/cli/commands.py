@@ -164,7 +164,10 @@ class Evaluate(_ReadsGraph):
 
 @dataclass
 class Generate:
-    """Sample molecules as SMILES. With nothing to train on, use a model trained on QM9."""
+    """Sample molecules as SMILES. With nothing to train on, use a model trained on QM9.
+
+    If training is interrupted, repeat the command to resume it.
+    """
 
     source: Annotated[
         str | None, Argument(metavar="SMILES|DATASET", help="A file to train on, or qm9 or zinc.")

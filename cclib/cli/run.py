@@ -15,7 +15,7 @@ from cclib._arguments import check_choice, check_count
 from cclib.cli import FAILED, io, note, printable, stop
 from cclib.cli.commands import DEFAULT_TOP, Generate, Predict
 from cclib.data.chemistry import rdkit
-from cclib.data.datasets import MOLECULES, load_dataset, split_molecules
+from cclib.data.datasets import MOLECULES, cache_folder, load_dataset, split_molecules
 from cclib.data.graph import side_of
 from cclib.data.io.smiles import read_smiles
 from cclib.data.io.text import counted
@@ -98,7 +98,9 @@ def generate(options: Generate) -> None:
         generator.set_params(**{name: size for name, size in sizes.items() if size is not None})
         if options.save is not None:
             check_target(options.save, "MoleculeGenerator")
-        generator.fit(_read_molecules(options.source, layout))
+        generator.fit(
+            _read_molecules(options.source, layout), checkpoints=cache_folder() / "training"
+        )
     save_error = _try_to_save(generator, options.save)
 
     samples = pd.DataFrame({"smiles": generator.sample(options.count, random_state=options.seed)})

@@ -13,6 +13,7 @@ _MAX_CHARACTERS = 2_000  # RDKit's time, and the depth of its stack, grow with t
 
 STOP, RING = "stop", "ring"
 ORDERS = 3  # single, double and triple; an aromatic ring is written with the first two
+STEERED = ("atoms", "rings", "logP")  # the properties that a generator can be asked to change
 
 Kind = tuple[str, int]  # an element and a charge
 
@@ -164,3 +165,13 @@ def atoms_and_bonds(actions: Iterable[Action]) -> tuple[list[Kind], list[tuple[i
         if what != STOP and start >= 0:
             bonds.append((start, len(kinds) - 1, order))
     return kinds, bonds
+
+
+def steered_properties(molecule: Molecule) -> tuple[int, int, float]:
+    """Return the `STEERED` properties of a molecule in one piece.
+
+    Its rings are the bonds that must be cut to leave none, which is the number of faces in a flat
+    drawing. RDKit's own count is higher for cages: it gives a cube six.
+    """
+    rings = molecule.GetNumBonds() - molecule.GetNumAtoms() + 1
+    return molecule.GetNumHeavyAtoms(), rings, rdkit("Chem.Crippen").MolLogP(molecule)

@@ -81,6 +81,11 @@ def load_dataset(name: str) -> Data | list[Data] | list[str]:
     return _with_truth(loaded)
 
 
+def cache_folder() -> Path:
+    """Return where downloads are kept."""
+    return platformdirs.user_cache_path("cclib-tutorials")
+
+
 def load_as_stored(name: str) -> Loaded:
     """Return a named graph with the directions and self-loops that torch-geometric gives it."""
     name = name.lower() if isinstance(name, str) else name
@@ -89,7 +94,7 @@ def load_as_stored(name: str) -> Loaded:
         return scm_graph(random_state=0)
     if name in LEVELS:
         return factor_graphs(name, random_state=0)[0]
-    cache = platformdirs.user_cache_path("cclib-tutorials")
+    cache = cache_folder()
     local = os.environ.get("CCLIB_DATA")
     roots = [Path(local).expanduser(), cache] if local else [cache]
     for root in roots:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Batch, Data
 
-from cclib.data.graph import GraphLike
+from cclib.data.graph import GraphLike, as_graph
 from cclib.data.io.edge_lists import FeatureName
 
 
@@ -32,13 +32,32 @@ def listed(graphs: Iterable[GraphLike], advice_for_one: str) -> list[GraphLike]:
     return members
 
 
+def checked_graphs(graphs: Iterable[GraphLike], label: str = "graphs") -> list[Data]:
+    """Return each of a list of graphs as `with_nodes` does."""
+    members = []
+    for place, graph in enumerate(listed(graphs, "Put it in a list.")):
+        with blaming(place, label):
+            members.append(with_nodes(graph))
+    return members
+
+
+def with_nodes(graph: GraphLike) -> Data:
+    """Return one graph as `as_graph` does, if it has any nodes."""
+    if isinstance(graph, Batch):
+        raise TypeError("Expected one graph, not a batch of them.")
+    member = as_graph(graph)
+    if not member.num_nodes:
+        raise ValueError("The graph has no nodes.")
+    return member
+
+
 @contextlib.contextmanager
-def blaming(place: int) -> Iterator[None]:
+def blaming(place: int, label: str = "graphs") -> Iterator[None]:
     """Begin an error's message with the place of its graph in the list."""
     try:
         yield
     except (TypeError, ValueError) as error:
-        raise type(error)(f"graphs[{place}]: {error}") from error
+        raise type(error)(f"{label}[{place}]: {error}") from error
 
 
 def shared_features(graphs: Sequence[Data]) -> tuple[int, list[FeatureName] | None]:

@@ -1,6 +1,7 @@
 """MoleculeGenerator: sample, rebuild and steer molecules with the Lie-group graph VAE."""
 
 import copy
+import hashlib
 import math
 import os
 import warnings
@@ -17,8 +18,17 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
+from cclib import __version__
 from cclib._arguments import Seed, check_choice, check_count, check_index, check_number, make_rng
-from cclib.data.chemistry import Action, atoms_and_bonds, from_actions, screen
+from cclib.data.chemistry import (
+    STEERED,
+    Action,
+    atoms_and_bonds,
+    from_actions,
+    parse,
+    screen,
+    steered_properties,
+)
 from cclib.data.io import limits
 from cclib.data.io.text import counted, quoted
 from cclib.estimators.saving import (
@@ -29,15 +39,17 @@ from cclib.estimators.saving import (
     portable_settings,
     weights_of,
 )
-from cclib.models.whole.lie_vae import Objective
+from cclib.models.whole.lie_vae import ConditionalLieVAE, Objective
 from cclib.models.whole.molecule_vae import Mixture, MoleculeBatch, MoleculeVAE, Vocabulary, build
 from cclib.nn.gcn import draw
+from cclib.nn.lie import BASES
 from cclib.registry import MOLECULE_MODELS, resolve
 from cclib.training import make_generator, resolve_device, train_on_graphs
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
 MAX_ATOMS, MAX_SAMPLES, _MAX_COORDINATES = 100, 1_000_000, 256
 _AT_ONCE, _HISTORY_ROWS = 2_000, 100
+StrPath = str | os.PathLike[str]
 _ENOUGH_MOLECULES = 30_000  # to fit the attributes' scale and the prior
 
 
@@ -50,7 +62,9 @@ class MoleculeGenerator(Saveable, BaseEstimator):
 
     Args:
         model: ``lie-vae``, ``lie-vae-conditional`` or ``beta-vae``, as for `GraphEmbedder`.
-        coordinates: The length of a code, up to 256.
+        coordinates: The length of a code, up to 256. The first three are tied to a molecule's
+            heavy atoms, rings and logP. With just three, the conditional model has all else in Z.
+        basis: How the basis starts, as for `GraphEmbedder`.
         steps: The number of Adam steps.
         batch_size: About how many molecules a step takes.
         max_atoms: A molecule with more heavy atoms is skipped. At most 100.
@@ -68,7 +82,9 @@ class MoleculeGenerator(Saveable, BaseEstimator):
         code_std_: Each coordinate's standard deviation in training. One near 0 is inactive.
         history_: The loss and its unweighted terms, averaged over up to 100 stretches of steps.
         module_: The torch module, on the CPU.
-        prior_: The conditional model's mixture of Gaussians over Z, and None for the others.
+        prior_: A mixture of Gaussians, fitted to the training molecules' Z for the conditional
+            model and to their T for the others. With None, T is drawn from a standard normal.
+        property_std_: The standard deviation in training of each property that has a coordinate.
     """
 
     _saved_as = "MoleculeGenerator"
@@ -78,6 +94,7 @@ class MoleculeGenerator(Saveable, BaseEstimator):
         model: str = "lie-vae",
         *,
         coordinates: int = 16,
+        basis: str = "stretch",
         steps: int = 2_000,
         batch_size: int = 128,
         max_atoms: int = 40,
@@ -90,6 +107,7 @@ class MoleculeGenerator(Saveable, BaseEstimator):
     ) -> None:
         self.model = model
         self.coordinates = coordinates
+        self.basis = basis
         self.steps = steps
         self.batch_size = batch_size
         self.max_atoms = max_atoms
@@ -101,26 +119,41 @@ class MoleculeGenerator(Saveable, BaseEstimator):
         self.progress = progress
 
     @torch.inference_mode(False)
-    def fit(self, smiles: Iterable[str]) -> Self:
+    def fit(self, smiles: Iterable[str], *, checkpoints: StrPath | None = None) -> Self:
         """Train on up to 300,000 molecules, such as those of `cclib.read_smiles`.
 
         Any that is unreadable, too large, in several pieces or a radical is skipped, with one
         warning for them all.
+
+        Args:
+            smiles: The molecules.
+            checkpoints: A folder in which to keep the state of training until it ends. An
+                interrupted fit, called again with the same molecules, settings and seed, goes on
+                from there, and gives the same model.
         """
         self._check_settings()
         rng, device = make_rng(self.random_state), resolve_device(self.device)
-        molecules, skipped = screen(_listed(smiles), self.max_atoms)
+        texts = _listed(smiles)
+        molecules, skipped = screen(texts, self.max_atoms)
         if len(molecules) < 2:
             raise ValueError(f"Give at least two usable molecules. {_report(skipped)}".strip())
         if len(skipped):
             warnings.warn(_report(skipped), stacklevel=3)
-        vocabulary, noise = Vocabulary.of(molecules), make_generator(rng, device)
+        vocabulary, seed = Vocabulary.of(molecules), make_generator(rng).initial_seed()
         module = self._build(vocabulary, make_generator(rng)).to(device)
         count = max(1, round(len(molecules) / self.batch_size))
         parts = np.array_split(rng.permutation(len(molecules)), count)[: max(self.steps, 10)]
         batches = [
             MoleculeBatch([molecules[i] for i in part], vocabulary, device) for part in parts
         ]
+        usable = [text for place, text in enumerate(texts) if place not in skipped.index]
+        property_std = _tie_properties(usable, parts, batches).iloc[: self.coordinates]
+        checkpoint = None
+        if checkpoints is not None:
+            settings = self.get_params() | {"device": device, "progress": None}
+            run = repr((usable, settings, seed, __version__, torch.__version__))
+            name = hashlib.sha256(run.encode()).hexdigest()[:24]
+            checkpoint = Path(checkpoints).expanduser() / f"{name}.pt"
         some = batches[: 1 + _ENOUGH_MOLECULES // self.batch_size]
         module.scale.fit(torch.cat([batch.attributes for batch in some]))
         history = train_on_graphs(
@@ -131,14 +164,23 @@ class MoleculeGenerator(Saveable, BaseEstimator):
             learning_rate=self.learning_rate,
             rng=rng,
             progress=self.progress,
+            checkpoint=checkpoint,
         )
         with torch.no_grad():
-            posteriors = [module.graph_encoder(b, module.scale(b.attributes)) for b in some]
-            mean, log_std = map(torch.cat, zip(*posteriors, strict=True))
-            code_std = module.group_encoder(mean)[0].numpy(force=True).std(axis=0)
-            z = draw(mean, log_std, noise).numpy(force=True)
-        prior = Mixture.fit(z, rng) if self.model == "lie-vae-conditional" else None
-        self._keep(module.cpu(), prior, _thinned(history), code_std, len(molecules), skipped)
+            z, t = (
+                torch.cat(part).numpy(force=True)
+                for part in zip(*map(module.encode, some), strict=True)
+            )
+        self.prior_: Mixture | None = Mixture.fit(
+            z if isinstance(module, ConditionalLieVAE) else t, rng
+        )
+        self.code_std_ = t.std(axis=0)
+        self.module_, self.history_ = module.cpu(), _thinned(history)
+        self.n_molecules_, self.skipped_, self.property_std_ = len(usable), skipped, property_std
+        self._fit_settings = self.get_params()  # set_params may change them before a save
+        if checkpoint is not None:
+            for leftover in checkpoint.parent.glob(f"{checkpoint.stem}.*"):
+                leftover.unlink(missing_ok=True)
         return self
 
     @torch.no_grad()
@@ -147,8 +189,7 @@ class MoleculeGenerator(Saveable, BaseEstimator):
     ) -> list[str | None]:
         """Draw codes from the prior, and a molecule from each. None is rejected or redrawn.
 
-        The conditional model draws Z from a mixture of Gaussians that was fitted to the training
-        molecules, and then T from its group encoder.
+        The conditional model draws Z, and then T from its group encoder.
 
         Args:
             count: How many, up to a million.
@@ -165,7 +206,8 @@ class MoleculeGenerator(Saveable, BaseEstimator):
             if self.prior_ is None:
                 z = t = torch.randn(rows, len(self.code_std_), generator=noise, device=device)
             else:
-                z = torch.from_numpy(self.prior_.draw(rows, rng)).to(device)
+                z = t = torch.from_numpy(self.prior_.draw(rows, rng)).to(device)
+            if isinstance(module, ConditionalLieVAE):
                 mean, log_std = module.group_encoder(z)
                 t = draw(mean, log_std, noise)
             samples += _decode(module, t, z, masks, noise)
@@ -176,7 +218,7 @@ class MoleculeGenerator(Saveable, BaseEstimator):
 
         Raises:
             ValueError: For a molecule that `fit` would skip, or that is larger than all in
-                training, or has a kind of atom that none of them had. So do the next three.
+                training, or has a kind of atom that none of them had. So do the next four.
         """
         return self._encode(_listed(smiles))[2].numpy(force=True)
 
@@ -199,6 +241,29 @@ class MoleculeGenerator(Saveable, BaseEstimator):
             t = t + t.new_tensor(offsets.astype(float))
         return _decode(module, t, z, masks, None)
 
+    def edit(self, smiles: Iterable[str], **changes: float) -> list[str | None]:
+        """Change properties of molecules, and keep the rest of each code as it is.
+
+        So ``edit(["CCCCO"], rings=1)`` asks for one more ring, with as many atoms and the same
+        logP. It decodes once, as `reconstruct` does, and may miss: check what comes back.
+
+        Args:
+            smiles: The molecules.
+            **changes: What to add to ``atoms``, ``rings`` or ``logP``.
+        """
+        check_is_fitted(self)
+        if self.property_std_.empty:
+            raise ValueError("This model has no coordinate for a property. Train it again.")
+        shift = np.zeros(len(self.code_std_))
+        for name, change in changes.items():
+            check_choice("property", name, self.property_std_.index.tolist())
+            if np.ndim(change) or not _is_finite(np.asarray(change)):
+                raise ValueError(f"{name} must be a finite number, not {change!r}.")
+            if not self.property_std_[name]:
+                raise ValueError(f"All the training molecules were alike in {name}.")
+            shift[STEERED.index(name)] = change / self.property_std_[name]
+        return self.reconstruct(smiles, shift=shift)
+
     def traverse(
         self, smiles: str, coordinate: int, values: ArrayLike | None = None
     ) -> list[str | None]:
@@ -209,7 +274,7 @@ class MoleculeGenerator(Saveable, BaseEstimator):
         Args:
             smiles: The molecule to start from.
             coordinate: Which one, counted from 0.
-            values: By default seven, from −3 to 3. The prior is a standard normal.
+            values: By default seven, from −3 to 3. In training, codes are near a standard normal.
         """
         module, z, t = self._encode([smiles])
         check_index("coordinate", coordinate, t.shape[1])
@@ -246,6 +311,7 @@ class MoleculeGenerator(Saveable, BaseEstimator):
             "skipped": skipped.to_dict("split"),
             "history_columns": list(self.history_),
             "history_steps": self.history_.index.tolist(),
+            "property_std": list(self.property_std_.items()),
         }
         arrays = {"history": self.history_.to_numpy(), "std": self.code_std_}
         arrays |= weights_of(self.module_)
@@ -255,33 +321,22 @@ class MoleculeGenerator(Saveable, BaseEstimator):
 
     def _set_state(self, description: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
         facts = description["molecules"]
+        self.basis = description["settings"].get("basis", "corner")  # the only one that 0.1 had
         kinds, valences = tuple(map(tuple, facts["kinds"])), tuple(facts["valences"])
         module = self._build(Vocabulary(kinds, valences, facts["slots"]), torch.Generator())
         load_weights(module, arrays)
-        prior = None
+        self.module_, self.prior_, self.code_std_ = module.eval(), None, arrays["std"]
         if "prior/shares" in arrays:
-            prior = Mixture(*(arrays[f"prior/{part}"] for part in Mixture._fields))
+            self.prior_ = Mixture(*(arrays[f"prior/{part}"] for part in Mixture._fields))
         steps = pd.Index(facts["history_steps"], dtype=int, name="step")
-        history = pd.DataFrame(arrays["history"], steps, facts["history_columns"])
-        skipped = pd.DataFrame(**facts["skipped"])
-        self._keep(module.eval(), prior, history, arrays["std"], facts["n_molecules"], skipped)
-
-    def _keep(
-        self,
-        module: MoleculeVAE,
-        prior: Mixture | None,
-        history: pd.DataFrame,
-        code_std: np.ndarray,
-        n_molecules: int,
-        skipped: pd.DataFrame,
-    ) -> None:
-        self.module_, self.prior_, self.history_ = module, prior, history
-        self.code_std_, self.n_molecules_, self.skipped_ = code_std, n_molecules, skipped
-        self._fit_settings = self.get_params()  # set_params may change them before a save
+        self.history_ = pd.DataFrame(arrays["history"], steps, facts["history_columns"])
+        self.n_molecules_, self.skipped_ = facts["n_molecules"], pd.DataFrame(**facts["skipped"])
+        self.property_std_ = pd.Series(dict(facts.get("property_std", [])), dtype=float)
+        self._fit_settings = self.get_params()
 
     def _build(self, vocabulary: Vocabulary, generator: torch.Generator) -> MoleculeVAE:
         kind = resolve(self.model, MOLECULE_MODELS)
-        return kind(vocabulary, int(self.coordinates), int(self.hidden_dim), generator)
+        return kind(vocabulary, int(self.coordinates), int(self.hidden_dim), generator, self.basis)
 
     def _placed(self) -> tuple[MoleculeVAE, torch.device]:
         check_is_fitted(self)
@@ -300,6 +355,7 @@ class MoleculeGenerator(Saveable, BaseEstimator):
 
     def _check_settings(self) -> None:
         check_choice("model", self.model, MOLECULE_MODELS)
+        check_choice("basis", self.basis, BASES)
         check_count("steps", self.steps, minimum=0)
         for name in "coordinates", "batch_size", "max_atoms", "hidden_dim":
             check_count(name, getattr(self, name))
@@ -308,6 +364,18 @@ class MoleculeGenerator(Saveable, BaseEstimator):
                 raise ValueError(f"{name} is limited to {limit}.")
         for name in "learning_rate", "beta":
             check_number(name, getattr(self, name))
+
+
+def _tie_properties(
+    smiles: list[str], parts: list[np.ndarray], batches: list[MoleculeBatch]
+) -> pd.Series:
+    """Give each batch its molecules' properties, standardised, and return their deviations."""
+    tables = [np.array([steered_properties(parse(smiles[i])) for i in part]) for part in parts]
+    everything = np.concatenate(tables)
+    mean, std = everything.mean(axis=0), everything.std(axis=0).round(9)
+    for batch, table in zip(batches, tables, strict=True):
+        batch.properties = batch.attributes.new_tensor((table - mean) / np.where(std, std, 1))
+    return pd.Series(std, STEERED)
 
 
 def _check_count(count: int) -> None:

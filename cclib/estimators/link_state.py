@@ -1,7 +1,7 @@
 """A fitted `LinkPredictor` as JSON values and named arrays, and back."""
 
 import contextlib
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,10 @@ from cclib.data.graph import as_graph, feature_matrix, links_of
 from cclib.estimators.saving import (
     OwnModelError,
     State,
+    hashable_name,
     into_group,
     out_of_group,
+    plain_name,
     plain_settings,
     weights_of,
 )
@@ -57,7 +59,7 @@ def pack(settings: dict[str, Any], fitted: Mapping[str, Any], graph: Data) -> St
         "note": fitted["note_"],
         "scorer": scorer.kind,
         "n_nodes": graph.num_nodes,
-        "node_names": None if names is None else [_plain_name(name) for name in names],
+        "node_names": None if names is None else [plain_name(name) for name in names],
     }
     if fitted["n_cuts_"]:
         description["n_cuts"] = fitted["n_cuts_"]
@@ -97,7 +99,7 @@ def unpack(
     graph.update(out_of_group("graph", arrays))
     graph.kinds = description.get("kinds")
     if description["node_names"] is not None:
-        graph.node_names = list(map(_hashable_name, description["node_names"]))
+        graph.node_names = list(map(hashable_name, description["node_names"]))
 
     scorer, kinds = None, {one.kind: one for one in _SCORERS}
     if (kind := description["scorer"]) != DecoderScorer.kind:
@@ -178,20 +180,3 @@ def check_scores(scorer: Scorer, graph: Data, arrays: dict[str, np.ndarray]) -> 
 
 def _link_scores(scorer: Scorer, graph: Data) -> np.ndarray:
     return scorer.score_pairs(links_of(graph)[:, :_PAIRS_CHECKED].numpy())
-
-
-def _plain_name(name: Hashable) -> Any:
-    if isinstance(name, np.integer | np.str_):
-        return name.item()
-    if type(name) is tuple:
-        return [_plain_name(part) for part in name]
-    if type(name) in (str, int):
-        return name
-    raise ValueError(
-        f"Cannot save the node name {name!r}, of type {type(name).__name__}: "
-        "names must be strings, integers or tuples of them. Relabel the nodes."
-    )
-
-
-def _hashable_name(name: Any) -> Hashable:
-    return tuple(map(_hashable_name, name)) if isinstance(name, list) else name

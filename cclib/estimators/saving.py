@@ -7,7 +7,7 @@ import os
 import shutil
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -269,3 +269,20 @@ def _plain_setting(value: Any) -> Any:
     if isinstance(value, torch.device):
         return str(value)
     return value.tolist() if isinstance(value, np.generic | np.ndarray | torch.Tensor) else value
+
+
+def plain_name(name: Hashable) -> Any:
+    if isinstance(name, np.integer | np.str_):
+        return name.item()
+    if type(name) is tuple:
+        return [plain_name(part) for part in name]
+    if type(name) in (str, int):
+        return name
+    raise ValueError(
+        f"Cannot save the node name {name!r}, of type {type(name).__name__}: "
+        "names must be strings, integers or tuples of them. Relabel the nodes."
+    )
+
+
+def hashable_name(name: Any) -> Hashable:
+    return tuple(map(hashable_name, name)) if isinstance(name, list) else name

@@ -4,13 +4,14 @@ from cclib.metrics.disentanglement import (
     DCI,
     beta_vae_score,
     dci,
-    episode_accuracies,
     factor_vae_score,
     mig,
     modularity,
     rank_correlations,
     sap,
+    udr,
 )
+from cclib.metrics.few_shot import episode_accuracies, sparse_accuracies
 from cclib.metrics.links import (
     Interval,
     auc,
@@ -20,7 +21,12 @@ from cclib.metrics.links import (
     mean_interval,
     mrr,
 )
-from cclib.metrics.molecules import molecule_properties, property_distances, sample_scores
+from cclib.metrics.molecules import (
+    molecule_properties,
+    property_distances,
+    sample_scores,
+    similarities,
+)
 from cclib.metrics.structure import Matching, match_concepts, recovery_scores, shd
 
 __all__ = [
@@ -47,4 +53,7 @@ __all__ = [
     "sample_scores",
     "sap",
     "shd",
+    "similarities",
+    "sparse_accuracies",
+    "udr",
 ]

@@ -1,13 +1,14 @@
-"""How good a representation is: its disentanglement scores, and its few-shot accuracy.
+"""How disentangled a representation is.
 
 `beta_vae_score` and `factor_vae_score` hold one factor still, and ask whether the codes show which.
 `mig` and `modularity` read the mutual information between each coordinate and each factor. `dci`
-and `sap` predict each factor from the codes.
+and `sap` predict each factor from the codes. `udr` needs no factors, and compares seeds.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -20,9 +21,8 @@ from sklearn.metrics import mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import scale
-from sklearn.svm import SVC
 
-from cclib._arguments import Seed, check_count, check_number, make_rng
+from cclib._arguments import Seed, check_number, make_rng
 
 Discrete = bool | Sequence[bool] | None
 
@@ -31,8 +31,6 @@ _MIN_ROWS, _MIN_PER_CATEGORY = 5 * _BINS, 3
 _GROUP_SIZE, _GROUPS_PER_FACTOR = 64, 500
 _TREES = {"n_estimators": 30, "learning_rate": 0.3}
 _HELD_OUT = 1 / 3
-# The SVM's solver rounds to single precision, and can then circle for ever between equal examples.
-_JITTER, _MAX_ITERATIONS = 1e-6, 1_000_000
 
 
 def beta_vae_score(
@@ -178,50 +176,30 @@ def rank_correlations(codes: ArrayLike, factors: ArrayLike) -> np.ndarray:
     return np.abs(left.T @ right) / len(left)
 
 
-def episode_accuracies(
-    kernel: ArrayLike,
-    labels: ArrayLike,
-    shots: int,
-    *,
-    ways: int | None = None,
-    episodes: int = 50,
-    cost: float = 1.0,
-    random_state: Seed = 0,
-) -> np.ndarray:
-    """Return the accuracy of a support vector machine in each of many episodes.
+def udr(seeds: Sequence[ArrayLike]) -> np.ndarray:
+    """Return the unsupervised disentanglement ranking of Duan and colleagues (2020), for each seed.
 
-    An episode draws some classes and a few examples of each to learn from. It tests on all other
-    examples of those classes. The same labels and seed give the same episodes for any kernel.
+    It needs no factors. A disentangled code should come out alike from every seed, up to the order
+    and sign of its coordinates. So two codes score 1 if each coordinate has a rank correlation with
+    just one of the other's, and that is perfect. A seed gets the median of its scores with others.
 
     Args:
-        kernel: The similarity of each pair of examples, such as ``codes @ codes.T``.
-        labels: Each example's class.
-        shots: How many examples of a class to learn from.
-        ways: How many classes an episode has. By default all.
-        episodes: How many to draw.
-        cost: scikit-learn's ``C``. A higher one fits the examples more tightly.
-        random_state: The seed.
+        seeds: The codes that two or more seeds give to the same examples, without their idle
+            coordinates. A seed that has none left scores 0.
     """
-    similarity, names = np.asarray(kernel, dtype=float), np.asarray(labels)
-    if names.ndim != 1 or similarity.shape != (len(names), len(names)):
-        raise ValueError("kernel must be square, with a row for each of the labels.")
-    members = [np.flatnonzero(names == name) for name in np.unique(names)]
-    ways = len(members) if ways is None else ways
-    for name, count, minimum in ("shots", shots, 1), ("ways", ways, 2), ("episodes", episodes, 1):
-        check_count(name, count, minimum)
-    if ways > len(members) or shots >= min(map(len, members)):
-        raise ValueError(f"This needs {ways} classes, and over {shots} examples in every class.")
-    rng, accuracies = make_rng(random_state), []
-    for _ in range(episodes):
-        drawn = [rng.permutation(members[i]) for i in rng.choice(len(members), ways, replace=False)]
-        support = np.concatenate([rows[:shots] for rows in drawn])
-        query = np.concatenate([rows[shots:] for rows in drawn])
-        among = similarity[np.ix_(support, support)]
-        machine = SVC(C=cost, kernel="precomputed", max_iter=_MAX_ITERATIONS, random_state=0)
-        machine.fit(among + _JITTER * np.diag(among.diagonal()), names[support])
-        predicted = machine.predict(similarity[np.ix_(query, support)])
-        accuracies.append((predicted == names[query]).mean())
-    return np.array(accuracies)
+    tables = [np.asarray(codes, dtype=float) for codes in seeds]
+    if len(tables) < 2 or any(t.ndim != 2 or len(t) != len(tables[0]) for t in tables):
+        raise ValueError(
+            "Give two or more tables of codes, with a row for each of the same examples."
+        )
+    scores = np.full((len(tables), len(tables)), np.nan)
+    for i, j in combinations(range(len(tables)), 2):
+        scores[i, j] = scores[j, i] = 0
+        if tables[i].size and tables[j].size:
+            alike = rank_correlations(tables[i], tables[j])
+            sides = (alike.max(axis) ** 2 / alike.sum(axis).clip(min=1e-12) for axis in (0, 1))
+            scores[i, j] = scores[j, i] = np.mean([side.mean() for side in sides])
+    return np.nanmedian(scores, axis=1)
 
 
 # Parts of the scores

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import wasserstein_distance
 
-from cclib.data.chemistry import Molecule, canonical, is_one_piece, parse, rdkit
+from cclib.data.chemistry import Molecule, canonical, is_one_piece, parse, rdkit, steered_properties
 
 _LARGE_RING = 9
 _BONDS = ("single", "double", "triple", "aromatic")
@@ -41,7 +41,7 @@ def molecule_properties(smiles: Iterable[str | None]) -> pd.DataFrame:
 
     The columns are the numbers of heavy ``atoms``, ``bonds`` and ``rings``; ``logP`` (Wildman and
     Crippen, 1999) and ``QED`` (Bickerton and colleagues, 2012); and counts by type of bond, by size
-    of ring, and by element.
+    of ring, and by element. The rings are as many as a flat drawing has faces, so a cube has five.
     """
     molecules = enumerate(map(parse, _listed(smiles)))
     rows = {place: _properties(one) for place, one in molecules if is_one_piece(one)}
@@ -70,6 +70,24 @@ def property_distances(first: pd.DataFrame, second: pd.DataFrame) -> dict[str, f
     } | {name: _variation(counts[columns].to_numpy()) for name, columns in groups.items()}
 
 
+def similarities(first: Iterable[str | None], second: Iterable[str | None]) -> np.ndarray:
+    """Return how alike each pair of molecules is, from 0 to 1, and 0 if either is not valid.
+
+    It is the Tanimoto similarity of Morgan fingerprints: of the fragments, up to two bonds about an
+    atom, that either molecule has, the share that both have.
+    """
+    morgan = rdkit("Chem.rdFingerprintGenerator").GetMorganGenerator(radius=2)
+
+    def similarity(*pair: Molecule | None) -> float:
+        if not all(map(is_one_piece, pair)):
+            return 0.0
+        prints = map(morgan.GetSparseCountFingerprint, pair)
+        return rdkit("DataStructs").TanimotoSimilarity(*prints)
+
+    pairs = zip(_listed(first), _listed(second), strict=True)
+    return np.array([similarity(parse(one), parse(other)) for one, other in pairs])
+
+
 def _variation(counts: np.ndarray) -> float:
     totals = counts.sum(axis=1, keepdims=True)
     if not totals.all():
@@ -78,16 +96,16 @@ def _variation(counts: np.ndarray) -> float:
 
 
 def _properties(molecule: Molecule) -> dict[str, float]:
-    rings = [min(len(ring), _LARGE_RING) for ring in molecule.GetRingInfo().AtomRings()]
-    counts = Counter(_RINGS[size - 3] for size in rings)
+    smallest = rdkit().GetSSSR(rdkit().Mol(molecule))  # on a copy, whose rings it replaces
+    counts = Counter(_RINGS[min(len(ring), _LARGE_RING) - 3] for ring in smallest)
     counts.update(atom.GetSymbol() for atom in molecule.GetAtoms())
     types = (str(bond.GetBondType()).lower() for bond in molecule.GetBonds())
     counts.update(name for name in types if name in _BONDS)
     with rdkit("rdBase").BlockLogs():
-        qed = rdkit("Chem.QED").properties(molecule)
-    totals = molecule.GetNumHeavyAtoms(), molecule.GetNumBonds(), len(rings), qed.ALOGP
-    score = rdkit("Chem.QED").qed(molecule, qedProperties=qed)
-    return dict(zip(_TOTALS, (*totals, score), strict=True)) | counts
+        qed = rdkit("Chem.QED").qed(molecule)
+    atoms, rings, logp = steered_properties(molecule)
+    totals = atoms, molecule.GetNumBonds(), rings, logp, qed
+    return dict(zip(_TOTALS, totals, strict=True)) | counts
 
 
 def _listed(smiles: Iterable[str | None]) -> list[str | None]:

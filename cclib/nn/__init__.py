@@ -8,7 +8,9 @@ from cclib.nn.lie import (
     arrow_basis,
     commutator_penalty,
     corner_basis,
+    distance_from_linear,
     hessian_penalty,
+    stretch_basis,
 )
 from cclib.nn.sparse import SparseMatrix
 
@@ -23,6 +25,8 @@ __all__ = [
     "arrow_basis",
     "commutator_penalty",
     "corner_basis",
+    "distance_from_linear",
     "hessian_penalty",
     "prune_to_dag",
+    "stretch_basis",
 ]

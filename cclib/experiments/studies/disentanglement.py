@@ -1,8 +1,10 @@
-"""Does one coordinate follow one factor? The VAEs, two baselines, and the Lie VAE's ablations."""
+"""Does one coordinate follow one factor? The whole design, the authors' own, and the baselines.
+
+A run trains one configuration on all its seeds, since UDR compares the seeds with each other.
+"""
 
 import functools
-from collections.abc import Iterator
-from dataclasses import replace
+from itertools import islice, product
 
 import numpy as np
 import pandas as pd
@@ -13,17 +15,18 @@ from sklearn.preprocessing import StandardScaler
 from torch_geometric.data import Data
 
 from cclib import metrics
-from cclib.data.synthetic import FEATURES, LEVELS, factor_graphs
+from cclib.data.synthetic import LEVELS, factor_graphs
 from cclib.estimators.embedder import GraphEmbedder
-from cclib.experiments.experiment import Experiment, Results, Run, Search, settings_of
+from cclib.experiments.experiment import Experiment, Results, Run, settings_of
+from cclib.experiments.studies.released_lie_vae import ReleasedLieVAE, dense
 from cclib.experiments.tables import interval_table
-from cclib.models.whole import LieVAE, Recipe
+from cclib.models.whole import GraphBatch
 from cclib.models.whole.summaries import plain_statistics
-from cclib.nn.lie import corner_basis
-from cclib.registry import WHOLE_MODELS
+from cclib.nn.lie import distance_from_linear
+from cclib.training import make_generator, seeded_globally
 
 VALIDATION_DRAW, TEST_DRAW = 1_000, 1_001  # a run's own seed draws its training graphs
-_HELD_OUT_GRAPHS = 5_000
+_HELD_OUT_GRAPHS = {VALIDATION_DRAW: 2_000, TEST_DRAW: 5_000}
 HEADINGS = {
     "beta_vae": "β-VAE score",
     "factor_vae": "FactorVAE",
@@ -32,18 +35,17 @@ HEADINGS = {
     "sap": "SAP",
     "modularity": "Modularity",
 }
-_IDLE_SHARE = 0.1
-_SEEDS = range(5)
-_SEARCH_SEEDS = (100, 101)  # none of those that are tested with
-
-# The first is the default.
-_CANDIDATES = [
-    {"steps": 2_500, "initial_beta": initial, "beta": beta, "feature_weight": weight}
-    for initial, weight in ((10.0, 2 / FEATURES), (3.0, 0.01))
-    for beta in (0.05, 0.1)
-]
-# DCI alone would forgive twin coordinates, so MIG counts too.
-SEARCH = Search(candidates=lambda model: _CANDIDATES, scores=["dci", "mig"])
+# What tells configurations apart. ``inputs`` is ``profile`` where hand-made statistics are read.
+CONFIGURATION = {"model": "Model", "inputs": "Inputs", "basis": "Start", "schedule": "Schedule"}
+_IDLE_SHARE, _INFORMATIVE_NATS = 0.1, 0.01
+_SEEDS, STEPS = 5, 2_000
+_SCHEDULES = {"constant": 0.05, "annealed": 10.0}  # the β that each starts from
+_RELEASED_EPOCHS = (3, 50)  # the released default, and far more
+_VARIANTS: dict[str, Run] = {
+    "lie-vae-no-penalties": {"hessian_weight": 0.0, "commutator_weight": 0.0},
+    # A step has twenty times the latents, and a node has less to tell than a graph.
+    "lie-vae-node-latents": {"latents": "node", "steps": 1_000, "initial_beta": 0.1, "beta": 0.1},
+}
 
 
 def score(codes: np.ndarray, factors: pd.DataFrame) -> dict[str, float]:
@@ -55,6 +57,7 @@ def score(codes: np.ndarray, factors: pd.DataFrame) -> dict[str, float]:
     is_active = codes.std(axis=0) >= _IDLE_SHARE * codes.std(axis=0).max()
     dci = metrics.dci(codes, factors)
     best = metrics.rank_correlations(codes[:, is_active], factors).max(axis=0)
+    of_active = dci if is_active.all() else metrics.dci(codes[:, is_active], factors)
     return {
         "beta_vae": metrics.beta_vae_score(codes, factors),
         "factor_vae": metrics.factor_vae_score(codes, factors, min_std=0.05),
@@ -64,105 +67,143 @@ def score(codes: np.ndarray, factors: pd.DataFrame) -> dict[str, float]:
         "modularity": metrics.modularity(codes, factors),
         "completeness": dci.completeness,
         "informativeness": dci.informativeness,
-        "dci_active": metrics.dci(codes[:, is_active], factors).disentanglement,
+        "dci_active": of_active.disentanglement,
         "active": int(is_active.sum()),
     } | {f"correlation_{place}": float(value) for place, value in enumerate(best)}
 
 
-def _learn_and_score(draw: int, run: Run, graphs: list[Data], device: str) -> Run:
-    """Fit a run's method on graphs of its own, without their factors, and score it on others."""
-    others, factors = _held_out(run["dataset"], draw)
-    train, _ = factor_graphs(run["dataset"], random_state=run["seed"])
+def chosen(rows: pd.DataFrame, by: str) -> pd.DataFrame:
+    """Return the rows of each model's best start and schedule, without hand-made inputs.
+
+    Args:
+        rows: The experiment's rows.
+        by: ``udr``, which needs no factors, or ``validation_dci``, which does.
+    """
+    design, keys = rows[rows["in_design"]], ["dataset", "model", "basis", "schedule"]
+    best = design.groupby(keys)[by].mean().groupby(keys[:2]).idxmax()
+    return design[pd.MultiIndex.from_frame(design[keys]).isin(list(best))]
+
+
+def _two_scores(name: str, codes: np.ndarray, factors: pd.DataFrame) -> dict[str, float]:
+    dci, mig = metrics.dci(codes, factors).disentanglement, metrics.mig(codes, factors)
+    return {f"{name}_dci": dci, f"{name}_mig": mig}
+
+
+@functools.lru_cache(maxsize=2)
+def _held_out(family: str, draw: int) -> tuple[list[Data], GraphBatch, pd.DataFrame]:
+    graphs, factors = factor_graphs(family, _HELD_OUT_GRAPHS[draw], random_state=draw)
+    return graphs, GraphBatch(graphs), factors
+
+
+@functools.lru_cache(maxsize=_SEEDS)
+def _training_graphs(family: str, seed: int) -> list[Data]:
+    return factor_graphs(family, random_state=seed)[0]
+
+
+def _train_seeds(run: Run, graphs: list[Data], device: str) -> list[Run]:
+    """Fit a configuration on each seed's graphs, without their factors, and score it on others."""
+    runs = [run | {"seed": seed} for seed in range(run["seeds"])]
     if run["model"] == "statistics-pca":
-        pca = make_pipeline(StandardScaler(), PCA()).fit(plain_statistics(train))
-        return score(pca.transform(plain_statistics(others)), factors)
-    if run["model"] not in WHOLE_MODELS:
-        is_random = run["model"] == "lie-vae-random-basis"
-        run = run | {"model": _random_start if is_random else "lie-vae"}
-    embedder = GraphEmbedder(**settings_of(run, GraphEmbedder(), device))
-    return score(embedder.fit(train).transform(others), factors)
+        return list(map(_statistics, runs))
+    if run["model"] == "released":
+        return [row for one in runs for row in _released(one)]
+    rows, codes = zip(*(_embedder(one, device) for one in runs), strict=True)
+    ranks = metrics.udr(codes).tolist() if len(codes) > 1 else [np.nan]
+    return [row | {"udr": rank} for row, rank in zip(rows, ranks, strict=True)]
 
 
-@functools.lru_cache(maxsize=1)
-def _held_out(family: str, draw: int) -> tuple[list[Data], pd.DataFrame]:
-    return factor_graphs(family, _HELD_OUT_GRAPHS, random_state=draw)
+@torch.no_grad()
+def _embedder(run: Run, device: str) -> tuple[Run, np.ndarray]:
+    """Return a seed's row, and the informative coordinates of the validation graphs."""
+    train = _training_graphs(run["dataset"], run["seed"])
+    _, test, factors = _held_out(run["dataset"], TEST_DRAW)
+    _, validation, validation_factors = _held_out(run["dataset"], VALIDATION_DRAW)
+    settings = settings_of(run, GraphEmbedder(), device) | {"profile": run["inputs"] == "profile"}
+    if run["model"] in _VARIANTS:
+        settings["model"] = "lie-vae"
+    untrained = GraphEmbedder(**settings).set_params(steps=0).fit(train).module_
+    module = GraphEmbedder(**settings).fit(train).module_
+    codes = module.embed(validation).numpy()
+    row = {"seed": run["seed"]} | score(module.embed(test).numpy(), factors)
+    row |= _two_scores("untrained", untrained.embed(test).numpy(), factors)
+    row |= _two_scores("validation", codes, validation_factors)
+    mean, log_std = module.group_encoder(module.encode(validation)[0])
+    if run["model"] != "beta-vae":
+        row["from_linear"] = distance_from_linear(module.group_decoder.basis, mean)
+    nats = ((mean.square() + (2 * log_std).exp() - 1) / 2 - log_std).mean(dim=0)
+    return row, codes[:, nats.numpy() > _INFORMATIVE_NATS]
 
 
-def _random_start(recipe: Recipe, generator: torch.Generator) -> LieVAE:
-    """Build the Lie-group VAE with a basis of the usual size, whose entries all start at random."""
-    corner = corner_basis(recipe.coordinates, generator)
-    basis = torch.randn(corner.shape, generator=generator) * corner.square().mean().sqrt()
-    return LieVAE(recipe, generator, basis)
+def _statistics(run: Run) -> Run:
+    others, _, factors = _held_out(run["dataset"], TEST_DRAW)
+    train = plain_statistics(_training_graphs(run["dataset"], run["seed"]))
+    codes = make_pipeline(StandardScaler(), PCA()).fit(train).transform(plain_statistics(others))
+    return {"seed": run["seed"]} | score(codes, factors)
 
 
-def _plan(results: Results) -> list[Run]:
-    search = results("factor_search")
+def _released(run: Run) -> list[Run]:
+    """Score T early and late. The released code scores Z instead, which ``z_dci`` gives."""
+    others, _, factors = _held_out(run["dataset"], TEST_DRAW)
+    train, test, rows = dense(_training_graphs(run["dataset"], run["seed"])), dense(others), []
+    with seeded_globally(make_generator(run["seed"])):
+        model = ReleasedLieVAE(train[0].shape[2])
+        untrained = _two_scores("untrained", model.codes(test)[1], factors)
+        for epoch, loss in enumerate(islice(model.epochs(train), run["epochs"]), start=1):
+            if epoch in _RELEASED_EPOCHS:
+                z, t = model.codes(test)
+                curve = distance_from_linear(model.group.basis, torch.from_numpy(t))
+                row = {"seed": run["seed"], "schedule": f"{epoch} epochs", "loss": loss}
+                row |= {"from_linear": curve} | _two_scores("z", z, factors)
+                rows.append(row | score(t, factors) | untrained)
+    return rows
+
+
+def _configurations() -> list[Run]:
+    def ours(model: str, inputs: str, basis: str, schedule: str, in_design: bool = False) -> Run:
+        names = dict(zip(CONFIGURATION, (model, inputs, basis, schedule), strict=True))
+        settings = {"in_design": in_design, "steps": STEPS, "initial_beta": _SCHEDULES[schedule]}
+        return names | settings | _VARIANTS.get(model, {})
+
+    models = "lie-vae", "beta-vae"
+    design = product(models, ["raw"], ("random", "stretch"), _SCHEDULES, [True])
+    other = {"in_design": False, "basis": "none", "schedule": "none"}
     return [
-        {"dataset": family, "model": model, "seed": seed} | settings
-        for family in LEVELS
-        for model, settings in _methods(search, family)
-        for seed in _SEEDS
+        *(ours(*cell) for cell in design),
+        ours("lie-vae", "raw", "corner", "annealed"),
+        ours("lie-vae-conditional", "raw", "stretch", "annealed"),
+        ours("lie-vae-no-penalties", "raw", "stretch", "annealed"),
+        ours("lie-vae-node-latents", "raw", "stretch", "constant"),
+        *(ours(model, "profile", "stretch", "annealed") for model in models),
+        {"model": "statistics-pca", "inputs": "profile"} | other,
+        {"model": "released", "inputs": "raw", "in_design": False, "basis": "near zero"}
+        | {"epochs": max(_RELEASED_EPOCHS)},
     ]
 
 
-def _methods(search: pd.DataFrame, family: str) -> Iterator[tuple[str, Run]]:
-    for model in WHOLE_MODELS:
-        yield model, SEARCH.tuned(search, family, model)
-    yield "untrained", {"steps": 0}
-    yield "statistics-pca", {}
-    lie = SEARCH.tuned(search, family, "lie-vae")
-    yield "lie-vae-no-hessian", lie | {"hessian_weight": 0.0}
-    yield "lie-vae-no-commutator", lie | {"commutator_weight": 0.0}
-    yield "lie-vae-no-penalties", lie | {"hessian_weight": 0.0, "commutator_weight": 0.0}
-    yield "lie-vae-random-basis", lie
-    yield "lie-vae-constant-beta", lie | {"initial_beta": lie["beta"]}
-    # A step has twenty times the latents, and a node has less to tell than a graph.
-    yield (
-        "lie-vae-node-latents",
-        {"latents": "node", "steps": 1_000, "initial_beta": 0.1, "beta": 0.1},
-    )
+def _plan(results: Results) -> list[Run]:
+    return [
+        {"dataset": family} | settings | {"seeds": _SEEDS}
+        for family in LEVELS
+        for settings in _configurations()
+    ]
 
 
 def _is_quick(run: Run) -> bool:
-    is_shown = run["model"] in ("lie-vae", "untrained", "statistics-pca")
-    return (run["dataset"], run["seed"]) == ("erdos-renyi", 0) and is_shown
+    is_lie = (run["model"], run["inputs"]) == ("lie-vae", "profile")
+    return run["dataset"] == "erdos-renyi" and (is_lie or run["model"] == "statistics-pca")
 
 
 DISENTANGLEMENT = Experiment(
     plan=_plan,
     is_quick=_is_quick,
-    execute=functools.partial(_learn_and_score, TEST_DRAW),
-    table=lambda rows: interval_table(rows, {"dataset": "Graphs", "model": "Model"}, HEADINGS),
-    measures=["beta_vae", "factor_vae", "dci", "mig", "sap", "informativeness"],
-    least_tolerance=0.1,  # a score at its ceiling shows no spread
-)
-
-
-def _plan_search(results: Results) -> list[Run]:
-    return [
-        {"dataset": family, "model": model, "seed": seed} | settings
-        for family in LEVELS
-        for model in WHOLE_MODELS
-        for settings in SEARCH.settings(model)
-        for seed in _SEARCH_SEEDS
-    ]
-
-
-def _is_quick_candidate(run: Run) -> bool:
-    chosen = "erdos-renyi", "beta-vae", 0, _SEARCH_SEEDS[0]
-    return (run["dataset"], run["model"], run["candidate"], run["seed"]) == chosen
-
-
-# The same candidate settings for each VAE, scored against the factors of validation graphs.
-FACTOR_SEARCH = replace(
-    DISENTANGLEMENT,
-    plan=_plan_search,
-    is_quick=_is_quick_candidate,
-    execute=functools.partial(_learn_and_score, VALIDATION_DRAW),
+    shorten=lambda run: run | {"seeds": 1},
+    execute=_train_seeds,
     table=lambda rows: interval_table(
         rows,
-        {"dataset": "Graphs", "model": "Model", "candidate": "Candidate"},
-        {"dci": "DCI", "mig": "MIG"},
+        {"dataset": "Graphs"} | CONFIGURATION,
+        HEADINGS | {"untrained_dci": "DCI, untrained", "from_linear": "From linear", "udr": "UDR"},
     ),
-    keys=["dataset", "model", "candidate", "seed"],
+    keys=["dataset", *CONFIGURATION, "seed"],
+    measures=["beta_vae", "factor_vae", "dci", "mig", "sap", "informativeness"],
+    least_tolerance=0.1,  # a score at its ceiling shows no spread
 )

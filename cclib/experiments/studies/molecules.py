@@ -1,22 +1,37 @@
-"""Samples from the shipped generators and from random builders, against QM9's test part."""
+"""Train the generators, and score their samples and their edits on QM9's test part."""
 
 import functools
 import hashlib
 from collections.abc import Sequence
 from importlib.metadata import version
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
-from cclib.data.chemistry import ORDERS, Action, from_actions, screen
+from cclib.data.chemistry import (
+    ORDERS,
+    STEERED,
+    Action,
+    from_actions,
+    parse,
+    screen,
+    steered_properties,
+)
 from cclib.data.datasets import split_molecules
 from cclib.estimators.generator import MAX_ATOMS, WEIGHTS, MoleculeGenerator
 from cclib.estimators.saving import ARRAYS
-from cclib.experiments.experiment import Experiment, Results, Run
+from cclib.experiments.experiment import Experiment, Run
 from cclib.experiments.tables import interval_table
-from cclib.metrics.molecules import molecule_properties, property_distances, sample_scores
+from cclib.metrics.molecules import (
+    molecule_properties,
+    property_distances,
+    sample_scores,
+    similarities,
+)
+from cclib.models.whole import LieVAE
 from cclib.models.whole.molecule_vae import (
     RING_INDEX,
     STOP_INDEX,
@@ -24,6 +39,7 @@ from cclib.models.whole.molecule_vae import (
     Vocabulary,
     build,
 )
+from cclib.nn.lie import distance_from_linear
 from cclib.registry import MOLECULE_MODELS
 
 _SEEDS, _SAMPLES = range(3), 10_000
@@ -44,7 +60,11 @@ DISTANCES = {
     "distance_logp": "logP",
     "distance_qed": "QED",
 }
-_COUNT_EVERY = 10  # the random builders need only frequencies
+EDITS = {"atoms": -1, "rings": 1, "logP": 1}  # no molecule of QM9 has room for one more atom
+EDIT_SCORES = ("hit", "success", "similarity")
+_EDITED_HEADINGS = {f"{key}_{name}": f"Edit {name}: {key}" for name in EDITS for key in EDIT_SCORES}
+STEPS, _EDITED, _WITHIN = 7_000, 1_000, 0.5
+_COUNT_EVERY = 10  # the baselines need only a sample
 _FLOOR = 1e-6  # leaves a way out where every move that was counted is masked
 
 
@@ -101,6 +121,11 @@ class Benchmark:
         return molecule_properties(self.parts["test"])
 
     @functools.cached_property
+    def some_training(self) -> tuple[np.ndarray, np.ndarray]:
+        smiles = self.parts["train"][::_COUNT_EVERY]
+        return np.array(smiles, dtype=object), _steered(smiles)
+
+    @functools.cached_property
     def builders(self) -> dict[str, RandomBuilder]:
         molecules, _ = screen(self.parts["train"][::_COUNT_EVERY], MAX_ATOMS)
         return {name: RandomBuilder(molecules, name == "random-counted") for name in RANDOM}
@@ -109,51 +134,120 @@ class Benchmark:
 benchmark = functools.lru_cache(maxsize=1)(Benchmark)
 
 
-def _plan(results: Results) -> list[Run]:
+def train(model: str, smiles: Sequence[str], checkpoints: Path | str) -> MoleculeGenerator:
+    """Train a generator as the shipped one was, on the training part of a set.
+
+    The conditional model has only the three tied coordinates, so that Z must hold all the rest.
+    """
+    generator = MoleculeGenerator(model, steps=STEPS, random_state=0, device="cpu")
+    if model == "lie-vae-conditional":
+        generator.set_params(coordinates=len(STEERED))
+    return generator.fit(benchmark(tuple(smiles)).parts["train"], checkpoints=checkpoints)
+
+
+def retrained(
+    smiles: Sequence[str], folder: Path
+) -> tuple[dict[str, MoleculeGenerator], pd.DataFrame]:
+    """Train all the generators afresh, and return them with the experiment's rows.
+
+    Each is kept in the folder, so an interrupted call goes on from where it was.
+    """
+    for model in MOLECULE_MODELS:
+        if not (folder / model).exists():
+            train(model, smiles, folder).save(folder / model)
+    runs = _runs(folder)
+    rows = pd.DataFrame([run | _sample_and_score(run, smiles, "cpu", folder) for run in runs])
+    return {model: MoleculeGenerator.load(folder / model) for model in MOLECULE_MODELS}, rows
+
+
+def edit_scores(asked: list[str], answers: list[str | None], name: str) -> dict[str, float]:
+    """Score answers to the request to change one property by its amount in `EDITS`.
+
+    ``hit`` is the share in which that property is as asked, and ``success`` the share in which the
+    other two have stayed as well. Counts must be exact, and logP within a half. ``similarity`` is
+    the mean over the successes.
+    """
+    misses = np.abs(_steered(answers) - _wanted(asked, name)) >= _WITHIN
+    is_success = ~misses.any(axis=1)
+    alike = similarities(asked, answers)[is_success]
+    scores = (
+        1 - misses[:, STEERED.index(name)].mean(),
+        is_success.mean(),
+        alike.mean() if len(alike) else np.nan,
+    )
+    return dict(zip(EDIT_SCORES, map(float, scores), strict=True))
+
+
+def _steered(smiles: Sequence[str | None]) -> np.ndarray:
+    return np.array([steered_properties(parse(text)) for text in smiles])
+
+
+def _wanted(asked: list[str], name: str) -> np.ndarray:
+    return _steered(asked) + EDITS[name] * (np.array(STEERED) == name)
+
+
+def _looked_up(
+    data: Benchmark, asked: list[str], name: str, rng: np.random.Generator
+) -> list[str | None]:
+    """Ignore the molecule, and answer with any from training that has the wanted properties."""
+    smiles, properties = data.some_training
+    fits = ((np.abs(properties - row) < _WITHIN).all(axis=1) for row in _wanted(asked, name))
+    return [rng.choice(smiles[fit] if fit.any() else smiles) for fit in fits]
+
+
+def _runs(folder: Path) -> list[Run]:
     return [
         {"dataset": "qm9", "model": model, "seed": seed, "samples": _SAMPLES}
-        | ({"weights_checksum": _weights_checksum(model)} if model in MOLECULE_MODELS else {})
+        | ({"weights_checksum": _checksum(folder / model)} if model in MOLECULE_MODELS else {})
         for model in (*MOLECULE_MODELS, *RANDOM, "training-set")
         for seed in _SEEDS
     ]
 
 
-def _weights_checksum(model: str) -> str:
-    return f"h{hashlib.sha256((WEIGHTS / model / ARRAYS).read_bytes()).hexdigest()[:11]}"
+def _checksum(folder: Path) -> str:
+    return f"h{hashlib.sha256((folder / ARRAYS).read_bytes()).hexdigest()[:11]}"
 
 
-def _sample_and_score(run: Run, smiles: list[str], device: str) -> Run:
+def _sample_and_score(run: Run, smiles: Sequence[str], device: str, folder: Path = WEIGHTS) -> Run:
     """All scores but ``valid_unaided`` are of the samples that were drawn with masks."""
     data, model, count, seed = benchmark(tuple(smiles)), run["model"], run["samples"], run["seed"]
-    rng, rebuilt = np.random.default_rng(seed), {}
+    rng, more = np.random.default_rng(seed), {}
+    asked = rng.permutation(data.parts["test"])[:count].tolist()
+    edited, answers = asked[:_EDITED], {}
     if model in MOLECULE_MODELS:
-        generator = MoleculeGenerator.pretrained(model).set_params(device=device)
+        generator = MoleculeGenerator.load(folder / model).set_params(device=device)
         unaided, masked = (
             generator.sample(count, masks=m, random_state=seed) for m in (False, True)
         )
-        asked = rng.permutation(data.parts["test"])[:count]
-        rebuilt["reconstruction"] = float((asked == generator.reconstruct(asked.tolist())).mean())
+        more["reconstruction"] = float((np.array(asked) == generator.reconstruct(asked)).mean())
+        answers = {name: generator.edit(edited, **{name: by}) for name, by in EDITS.items()}
+        if isinstance(generator.module_, LieVAE):
+            basis, codes = generator.module_.group_decoder.basis, generator.transform(edited)
+            more["from_linear"] = distance_from_linear(basis, torch.from_numpy(codes))
     elif model in RANDOM:
         noise = torch.Generator().manual_seed(seed)
         unaided, masked = (data.builders[model].sample(count, m, noise) for m in (False, True))
     else:
         unaided = masked = rng.choice(data.parts["train"], count).tolist()
+        answers = {name: _looked_up(data, edited, name, rng) for name in EDITS}
+    for name, given in answers.items():
+        more |= {f"{key}_{name}": x for key, x in edit_scores(edited, given, name).items()}
     distances = property_distances(molecule_properties(masked), data.test_properties)
     return (
         {"valid_unaided": sample_scores(unaided)["valid"]}
         | sample_scores(masked, data.known)
-        | rebuilt
+        | more
         | {f"distance_{name}": value for name, value in distances.items()}
         | {"rdkit": version("rdkit")}
     )
 
 
 MOLECULES = Experiment(
-    plan=_plan,
+    plan=lambda results: _runs(WEIGHTS),
     is_quick=lambda run: (run["model"], run["seed"]) == ("lie-vae", 0),
     execute=_sample_and_score,
     table=lambda rows: interval_table(
-        rows, {"dataset": "Graphs", "model": "Model"}, SCORES | DISTANCES
+        rows, {"dataset": "Graphs", "model": "Model"}, SCORES | DISTANCES | _EDITED_HEADINGS
     ),
-    measures=[*SCORES, *DISTANCES],
+    measures=[*SCORES, *DISTANCES, *_EDITED_HEADINGS],
 )

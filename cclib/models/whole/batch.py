@@ -27,6 +27,7 @@ class GraphBatch:
         starts: For each node, the first node of its graph.
         adjacency: The adjacency matrix of them all, for SciPy.
         links: Each link once, as sorted columns (i, j) with i < j.
+        degrees: Each node's number of neighbours.
         neighbours: Averages rows over each node's neighbours.
         pooling: Averages rows over each graph's nodes.
         tamed: The attributes as one model's encoder reads them, if that model prepared the batch.
@@ -48,6 +49,7 @@ class GraphBatch:
         self.adjacency = adjacency
         index = union.edge_index.to(device)
         self.links = index[:, index[0] < index[1]]
+        self.degrees = index[0].bincount(minlength=nodes).float()
         self.neighbours = _averaging(index, (nodes, nodes))
         members = torch.stack([self.owner, torch.arange(nodes, device=device)])
         self.pooling = _averaging(members, (len(graphs), nodes))

@@ -14,6 +14,7 @@ from __future__ import annotations
 
 import copy
 import math
+import warnings
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
@@ -23,12 +24,12 @@ from torch.nn.functional import leaky_relu, silu, softplus
 
 from cclib.models.whole.batch import PROFILE, GraphBatch
 from cclib.nn.gcn import draw, kl_divergence, pair_logits
-from cclib.nn.lie import LieLayer, commutator_penalty, corner_basis, hessian_penalty
+from cclib.nn.lie import BASES, LENGTH, LieLayer, commutator_penalty, hessian_penalty
 
 _Z_DEVIATION = 0.1  # of p(Z | T), and of q(Z | G) at the start
 _MIN_DEVIATION = 0.1  # or an attribute that can be predicted exactly would have no lowest loss
 _ANNEALED_SHARE = 0.7  # of the steps, after which β stays as it is
-_SAGE_LAYERS, _PAIR_DIM, _NON_LINKS_PER_NODE = 2, 16, 6
+_SAGE_LAYERS, _PAIR_DIM, _NON_LINKS_PER_NODE, _TYPICAL_DEGREE = 2, 16, 6, 3
 _LOG_ROOT_TAU = math.log(2 * math.pi) / 2
 
 _Count = TypeVar("_Count", int, Tensor)
@@ -45,6 +46,9 @@ class Recipe:
         slots: With one latent a graph, the most nodes that the decoder can draw. ``None`` gives
             each node its own latents.
         rebuild_profile: Whether the decoder rebuilds each node's profile after its features.
+        basis: The basis to start from, by its name in `cclib.nn.lie.BASES`.
+        profile: Whether the encoder reads each node's profile. If not, it sums over neighbours
+            where it would have averaged, so that it can count for itself.
     """
 
     num_features: int
@@ -52,6 +56,8 @@ class Recipe:
     hidden_dim: int = 48
     slots: int | None = None
     rebuild_profile: bool = False
+    basis: str = "stretch"
+    profile: bool = True
 
     @property
     def num_rebuilt(self) -> int:
@@ -67,14 +73,14 @@ class WholeGraphVAE(nn.Module):
     Args:
         recipe: Its shape.
         generator: The source of its starting weights.
-        basis: The basis to start from, of shape (k, m, m). By default, `cclib.nn.corner_basis`.
+        basis: The basis to start from, as for `cclib.nn.LieLayer`, in place of the recipe's.
     """
 
     def __init__(
         self, recipe: Recipe, generator: torch.Generator | None = None, basis: Tensor | None = None
     ) -> None:
         super().__init__()
-        basis = corner_basis(recipe.coordinates, generator) if basis is None else basis
+        basis = BASES[recipe.basis](recipe.coordinates, generator) if basis is None else basis
         self.recipe, self.scale = recipe, AttributeScale(recipe.num_features + len(PROFILE))
         self.graph_encoder = GraphEncoder(recipe, basis[0].numel(), generator)
         self.group_encoder = GroupEncoder(basis, recipe.hidden_dim, generator)
@@ -112,6 +118,10 @@ class WholeGraphVAE(nn.Module):
         features = self.scale.loss(decoded.attributes, self.scale(batch.attributes))
         return {"links": links / len(z_hat), "features": features / len(z_hat)}
 
+    def kl(self, mean: Tensor, log_std: Tensor, batch: GraphBatch) -> Tensor:
+        """Return the term ``kl``, given the mean and the log deviation of T."""
+        return kl_divergence(mean, log_std)
+
     def _new_decoder(self, inputs: int, generator: torch.Generator | None) -> Any:
         kind = NodeDecoder if self.recipe.slots is None else SlotDecoder
         return kind(self.recipe, inputs, generator)
@@ -142,6 +152,8 @@ class LieVAE(WholeGraphVAE):
         self, batch: GraphBatch, generator: torch.Generator | None = None
     ) -> dict[str, Tensor]:
         """Return the terms for one draw of Z and T."""
+        if self.training and self.recipe.basis == "stretch":
+            self.group_decoder.restore_lengths()
         z_mean, z_log_std = self.graph_encoder(batch, self.scale(batch.attributes))  # E_graph
         z = draw(z_mean, z_log_std, generator)
         t_mean, t_log_std = self.group_encoder(z)  # E_group
@@ -155,7 +167,7 @@ class LieVAE(WholeGraphVAE):
             # −log p(G | Ẑ) by D_graph, as "links" and "features"
             **self.reconstruction(self._condition(element, z), batch, generator),
             # KL(q(T | Z) ‖ p(T))
-            "kl": kl_divergence(t_mean, t_log_std),
+            "kl": self.kl(t_mean, t_log_std, batch),
             # −log p(Ẑ | T), read as the density of Z under a Gaussian about Ẑ
             "matching": (errors + math.log(_Z_DEVIATION) + _LOG_ROOT_TAU).sum(dim=1).mean(),
             # −log q(Z | G)
@@ -242,7 +254,7 @@ class BetaVAE(WholeGraphVAE):
         z, _ = self.graph_encoder(batch, self.scale(batch.attributes))
         mean, log_std = self.group_encoder(z)
         z_hat = self.z_hat(draw(mean, log_std, generator), z)
-        return self.reconstruction(z_hat, batch, generator) | {"kl": kl_divergence(mean, log_std)}
+        return self.reconstruction(z_hat, batch, generator) | {"kl": self.kl(mean, log_std, batch)}
 
 
 class GraphEncoder(nn.Module):
@@ -256,7 +268,7 @@ class GraphEncoder(nn.Module):
         super().__init__()
         width, self.for_nodes = recipe.hidden_dim, recipe.slots is None
         # Two layers, so that many features do not drown the profile's few numbers.
-        self.profile = linear(len(PROFILE), width, generator)
+        self.profile, self.reads_profile = linear(len(PROFILE), width, generator), recipe.profile
         self.features = (
             linear(recipe.num_features, width, generator) if recipe.num_features else None
         )
@@ -272,12 +284,15 @@ class GraphEncoder(nn.Module):
     def forward(self, batch: GraphBatch, scaled: Tensor) -> tuple[Tensor, Tensor]:
         """Return the mean and the log deviation of Z, with a row for each node or each graph."""
         tamed = _tame(scaled) if batch.tamed is None else batch.tamed
-        hidden = self.profile(tamed[:, -len(PROFILE) :])
+        hidden = self.profile(tamed[:, -len(PROFILE) :] * self.reads_profile)
         if self.features is not None:
             hidden = hidden + self.features(tamed[:, : -len(PROFILE)])
         hidden = 1.5 * hidden
         for layer in self.layers:
-            hidden = hidden + silu(layer(torch.cat([hidden, batch.neighbours @ hidden], dim=1)))
+            heard = batch.neighbours @ hidden
+            if not self.reads_profile:
+                heard = _tame(heard * batch.degrees[:, None] / _TYPICAL_DEGREE)
+            hidden = hidden + silu(layer(torch.cat([hidden, heard], dim=1)))
         mean = batch.pooling @ hidden
         variance = batch.pooling @ (hidden - mean.index_select(0, batch.owner)).square()
         pooled = torch.cat([mean, (variance + 1e-3).sqrt()], dim=1)
@@ -313,7 +328,14 @@ class GroupDecoder(LieLayer):
 
     def forward(self, coordinates: Tensor) -> Tensor:
         elements = super().forward(coordinates)
-        return (elements - torch.eye(elements.shape[-1], device=elements.device)).flatten(-2)
+        identity = torch.eye(elements.shape[-1], device=elements.device)
+        return (elements - identity).flatten(coordinates.dim() - 1)
+
+    @torch.no_grad()
+    def restore_lengths(self) -> None:
+        """Undo any shrinking of the basis, by which training would make the exponential linear."""
+        rows = self.basis.data.flatten(1)
+        rows *= LENGTH / rows.norm(dim=1, keepdim=True)
 
 
 class Decoded(NamedTuple):
@@ -470,7 +492,8 @@ class Perceptron(nn.Module):
 
 def linear(inputs: int, outputs: int, generator: torch.Generator | None) -> nn.Linear:
     """Return a ``torch.nn.Linear`` with its usual start, leaving the global random state alone."""
-    layer = nn.utils.skip_init(nn.Linear, inputs, outputs)
+    with warnings.catch_warnings(action="ignore"):  # of a layer with no outputs
+        layer = nn.utils.skip_init(nn.Linear, inputs, outputs)
     for weights in layer.weight, layer.bias:
         nn.init.uniform_(weights, -(inputs**-0.5), inputs**-0.5, generator=generator)
     return layer

@@ -31,24 +31,48 @@ from cclib.models.whole.lie_vae import (
     WholeGraphVAE,
     linear,
 )
+from cclib.nn.gcn import kl_divergence
+from cclib.nn.lie import stretch_basis
 
 STOP_INDEX, RING_INDEX, FIRST_KIND = 0, 1, 2  # places in `Vocabulary.choices`
 _PADDING = -1
 _ATOM_DIM, _MAX_TOTAL = 8, 7
+_BLOCKS = 16  # at least, so that with few coordinates Z has room for the rest of a molecule
+_TIED_DEVIATION = 0.1
 _MAX_COMPONENTS, _ROWS_PER_COMPONENT = 8, 1_000
 
 
 class MoleculeVAE(WholeGraphVAE):
-    """A VAE whose −log p(G | Ẑ) has the two parts ``what`` and ``where``, each of weight 1."""
+    """A VAE whose −log p(G | Ẑ) has the two parts ``what`` and ``where``, each of weight 1.
+
+    Its first coordinates are tied to the molecule's `cclib.data.chemistry.STEERED` properties.
+    """
 
     graph_decoder: ActionDecoder
 
     def __init__(
-        self, vocabulary: Vocabulary, coordinates: int, hidden_dim: int, generator: torch.Generator
+        self,
+        vocabulary: Vocabulary,
+        coordinates: int,
+        hidden_dim: int,
+        generator: torch.Generator,
+        basis: str = "stretch",
     ) -> None:
         self.vocabulary = vocabulary
-        recipe = Recipe(_count_features(vocabulary), coordinates, hidden_dim, vocabulary.slots)
-        super().__init__(recipe, generator)
+        sizes = _count_features(vocabulary), coordinates, hidden_dim, vocabulary.slots
+        start = stretch_basis(coordinates, generator, _BLOCKS) if basis == "stretch" else None
+        super().__init__(Recipe(*sizes, basis=basis), generator, start)
+
+    def kl(self, mean: Tensor, log_std: Tensor, batch: GraphBatch) -> Tensor:
+        """Return the KL divergence from a prior that knows the molecule's properties.
+
+        A tied coordinate's prior is narrow, about its property. So it tells the decoder that
+        property for free, and no other latent gains by paying to repeat it.
+        """
+        known = cast(MoleculeBatch, batch).properties[:, : mean.shape[1]]
+        free = (0, mean.shape[1] - known.shape[1])
+        deviations = pad(torch.full_like(known[0], _TIED_DEVIATION), free, value=1)
+        return kl_divergence((mean - pad(known, free)) / deviations, log_std - deviations.log())
 
     def reconstruction(
         self, z_hat: Tensor, batch: GraphBatch, generator: torch.Generator | None = None
@@ -338,7 +362,10 @@ class MoleculeBatch(GraphBatch):
         actions: The numbers of their actions, from the longest list to the shortest.
         longest_first: The molecule that each row of ``actions`` builds.
         unfinished: How many do not stop at each action. It is on the host, which steers the loop.
+        properties: What the tied coordinates should be. Only training sets and reads it.
     """
+
+    properties: Tensor
 
     def __init__(
         self, molecules: Sequence[Sequence[Action]], vocabulary: Vocabulary, device: torch.device
@@ -351,7 +378,7 @@ class MoleculeBatch(GraphBatch):
 
 
 class Mixture(NamedTuple):
-    """A prior over Z that is fitted after training: a mixture of Gaussians.
+    """A prior that is fitted after training: a mixture of Gaussians.
 
     It holds each component's share, its mean, and the Cholesky factor of its covariance.
     """
