@@ -424,6 +424,7 @@ def train_on_graphs(
     done, log, names = kept.resume()
     with torch.enable_grad(), progress_bar(steps, "training", progress, done) as bar:
         for step in range(done, steps):
+            model.constrain()
             terms = model(prepared[order[step]], generator)
             loss = objective.loss(terms, step, steps)
             optimiser.zero_grad()

@@ -18,7 +18,7 @@ from cclib import GraphEmbedder, read_graph
 from cclib.data import factor_graphs
 from cclib.metrics import rank_correlations
 from cclib.models.whole import GraphBatch, LieVAE
-from cclib.nn import commutator_penalty, hessian_penalty
+from cclib.nn import commutator_penalty, distance_from_linear, hessian_penalty
 from cclib.registry import WHOLE_MODELS
 from tests.graphs import pair_set, seeded, small_graphs
 
@@ -212,7 +212,8 @@ def test_features_from_files_are_matched_by_name_and_nodes_keep_theirs(tmp_path)
         ({}, [SHAPES[0], nx.Graph()], r"graphs\[1\]: The graph has no nodes"),
         ({}, [SHAPES[0], GRAPHS[0]], r"graphs\[1\]: The graph has 64 features"),
         ({"latents": "graph"}, [SHAPES[0], nx.path_graph(257)], "Use latents='node'"),
-        ({"rebuild_profile": False}, SHAPES, "no features"),
+        ({"basis": "round"}, SHAPES, "stretch, corner, random"),
+        ({"profile": "no"}, SHAPES, "True or False"),
         ({"rebuild_profile": "yes"}, SHAPES, "True or False"),
         ({"name": "vgae"}, SHAPES, "lie-vae, lie-vae-conditional, beta-vae"),
         ({"coordinates": 257}, SHAPES, "limited to 256"),
@@ -243,3 +244,20 @@ def test_a_fit_that_diverges_says_so_and_leaves_the_earlier_one_whole():
     with pytest.raises(FloatingPointError, match="Lower learning_rate"):
         embedder.set_params(learning_rate=1e6).fit(SHAPES)
     np.testing.assert_array_equal(embedder.transform(SHAPES), codes)
+
+
+def test_without_the_profile_it_counts_neighbours_but_not_triangles():
+    triangles = nx.disjoint_union(nx.cycle_graph(3), nx.cycle_graph(3))
+    graphs = [triangles, nx.cycle_graph(6), nx.complete_graph(6)]
+    given, raw = (quick(profile=profile).fit(graphs) for profile in (True, False))
+    assert np.ptp(given.transform(graphs[:2]), axis=0).max() > 0.01
+    twice, once, complete = raw.transform(graphs)
+    assert np.abs(twice - once).max() < 1e-5 and np.abs(once - complete).max() > 0.01
+    assert not raw.history_["features"].any()  # nor is it taught the profile as a target
+
+
+@pytest.mark.slow
+def test_training_cannot_shrink_the_default_group_until_it_is_linear():
+    model = GraphEmbedder(steps=150, random_state=0).fit(SHAPES)
+    np.testing.assert_allclose(np.linalg.norm(model.basis_, axis=(1, 2)), 0.5, atol=0.01)
+    assert distance_from_linear(*map(torch.tensor, (model.basis_, model.transform(SHAPES)))) > 0.1

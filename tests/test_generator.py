@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 
 from cclib import GraphEmbedder, MoleculeGenerator
 from cclib.data.io import limits
-from cclib.metrics import sample_scores
+from cclib.metrics import molecule_properties, sample_scores
 from cclib.registry import MOLECULE_MODELS
 from tests.molecules import FAMILY
 
@@ -149,3 +149,31 @@ def test_without_rdkit_the_package_imports_and_the_command_says_what_to_install(
     assert done.returncode == 1
     assert done.stderr.endswith("Error: Molecules need RDKit. Install it with: pip install rdkit\n")
     assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("model", MOLECULE_MODELS)
+def test_a_shipped_model_adds_a_ring_when_asked_and_only_then(model):
+    chains = ["CCCCCCO", "CC(C)CCC(C)=O", "CCOCC(C)CCO", "CCCC(O)CC#N", "CCC(C)C(C)CC=O"]
+    generator = MoleculeGenerator.pretrained(model)
+    same, more = (molecule_properties(generator.edit(chains, rings=n))["rings"] for n in (0, 1))
+    assert (same == 0).all() and (more == 1).sum() >= 3
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"colour": 1}, "atoms, rings, logP"),
+        ({"rings": "1"}, "finite"),
+        ({"logP": np.nan}, "finite"),
+    ],
+)
+def test_a_bad_edit_is_refused(changes, message):
+    with pytest.raises(ValueError, match=message):
+        MoleculeGenerator.pretrained().edit(["CCO"], **changes)
+
+
+def test_a_property_that_never_varied_cannot_be_edited():
+    generator = MoleculeGenerator(steps=2, **SMALL).fit(["CC", "CCC", "CCO"])
+    assert generator.history_.notna().all(axis=None)
+    with pytest.raises(ValueError, match="alike in rings"):
+        generator.edit(["CC"], rings=1)

@@ -21,7 +21,7 @@ from cclib import (
     fit_together,
     split_edges,
 )
-from cclib.data import as_graph, causal_family, causal_world
+from cclib.data import as_graph, causal_family, causal_world, cyclic_graphs
 from cclib.estimators import ranking
 from cclib.experiments.studies.causes_as_symmetries import LieCCVGAE
 from cclib.models import SparseGraph
@@ -260,6 +260,17 @@ def test_a_model_that_named_its_gpu_does_not_need_it_once_saved(
     assert len(use(kind.load(tmp_path), data)) == 2
 
 
+@pytest.mark.parametrize("turns", [[0.04, 0], [np.nan, 0], None])
+def test_a_group_action(turns):
+    graphs = cyclic_graphs("ring", 8, random_state=0).draw(0)
+    pairs = {"after": graphs[::-1], "turns": [turns, turns[::-1]] * 4} if turns else {}
+    model = GraphEmbedder("lie-action", steps=5, **SMALL)
+    with pretend_gpu() as gpu:
+        codes = model.fit(graphs, **pairs).transform(graphs)
+    assert gpu.trained_on == {"cuda"} and not gpu.steps[0]
+    assert_close(on_cpu(model).fit(graphs, **pairs).transform(graphs), codes)
+
+
 def test_a_longer_fit_on_graphs_waits_once_in_ten_steps(family):
     with pretend_gpu() as gpu:
         GraphEmbedder("beta-vae", coordinates=3, steps=CHECK_EVERY + 2, **SMALL).fit(family)
@@ -299,7 +310,7 @@ def test_sampling_molecules_waits_once_an_action():
     counts, module = Counter(waits), model.module_
     assert 1 < counts.pop("nonzero") <= module.vocabulary.max_actions
     assert counts.pop("copy") == len(module.state_dict()) + 1  # the weights, and the valences
-    assert counts == {"linalg_matrix_exp": 1, "bool": 1, "tolist": 1}
+    assert counts == {"bool": 1, "tolist": 1}
 
 
 @pytest.mark.slow

@@ -88,12 +88,31 @@ def embedder_answers(embedder: GraphEmbedder) -> dict[str, list]:
     }
 
 
-def save_embedder(name: str, graphs: list[nx.Graph], folder: Path) -> None:
+def save_embedder(name: str, graphs: list[nx.Graph], folder: Path, profile: bool = True) -> None:
     if not folder.exists():
         settings = {"coordinates": 3, "hidden_dim": 4, "latents": EMBEDDERS[name], "steps": 20}
-        embedder = GraphEmbedder(name, **settings, random_state=0, device="cpu").fit(graphs)
-        embedder.save(folder)
+        embedder = GraphEmbedder(name, **settings, profile=profile, random_state=0, device="cpu")
+        embedder.fit(graphs).save(folder)
         answers = json.dumps(embedder_answers(embedder))
+        folder.with_suffix(".json").write_text(answers + "\n", encoding="utf-8")
+
+
+def action_answers(embedder: GraphEmbedder) -> dict[str, list]:
+    graphs = [families(False)]
+    return {
+        "code": embedder.transform(graphs).astype(float).round(6).tolist(),
+        "chances": embedder.turn(graphs, [0.3, 0.6]).ravel()[::9].astype(float).round(6).tolist(),
+    }
+
+
+def save_action(graphs: list[nx.Graph], folder: Path) -> None:
+    if not folder.exists():
+        embedder = GraphEmbedder(
+            "lie-action", hidden_dim=4, steps=20, learning_rate=0.1, random_state=0, device="cpu"
+        )
+        embedder.fit(graphs, after=graphs[::-1], turns=[[0.1, 0], [0, 0.1], [-0.1, 0]])
+        embedder.save(folder)
+        answers = json.dumps(action_answers(embedder))
         folder.with_suffix(".json").write_text(answers + "\n", encoding="utf-8")
 
 
@@ -142,6 +161,13 @@ def main() -> None:
         graphs = [families(False), nx.path_graph(5)] if name == "beta-vae" else [graph, *family]
         save_embedder(name, graphs, root / name)
         save_generator(name, root / f"molecules-{name}")
+        save_embedder(name, graphs, root / f"{name}-stretch", profile=name == "beta-vae")
+        save_generator(name, root / f"molecules-{name}-stretch")
+    plain = families(False)
+    save_action(
+        [nx.restricted_view(plain, [name], []) for name in ("Pazzi", "7", "Zoë")],
+        root / "lie-action",
+    )
 
 
 if __name__ == "__main__":

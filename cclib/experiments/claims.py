@@ -10,9 +10,11 @@ from cclib.experiments.link_runs import FAMILIES, SPLITS
 from cclib.experiments.stored import load_results
 from cclib.experiments.studies import (
     disentanglement,
+    few_shot,
     finding_causes,
     future_links,
     generative,
+    group_actions,
     interventions,
     meta_graph,
     molecules,
@@ -28,13 +30,11 @@ REPRODUCED, NOT_REPRODUCED, NOT_TESTABLE = "reproduced", "not reproduced", "not 
 NEGLIGIBLE = 0.02  # the gap that the CCVGAE paper itself calls similar performance
 
 # We have no published figure for the Lie-group VAE, for finding causes or for speed.
-LIE_MODELS = ("lie-vae", "lie-vae-conditional")
-FACTOR_BARS = {"factor_vae": 0.9, "dci": 0.7}
-MOLECULE_BARS = {
-    "valid_unaided": ("valid with no masks", 0.85),
-    "valid": ("valid with masks", 1.0),
-    "unique": ("unique", 0.95),
-}
+DCI_BAR, TRUTH_GAP, RIVAL_GAP, VALID_BAR = 0.8, 0.02, 0.10, 0.96
+MOLECULE_AIM = (
+    f"at least {VALID_BAR:.0%} of each Lie model's samples are valid unaided, and the conditional "
+    "model changes each property with more success and more similarity than the β-VAE"
+)
 EXACT_BARS, CORRELATION_BAR, WARNING_BAR = {4: 0.9, 8: 0.7}, 0.95, 0.9
 SILENT_BAR, ALARM_BAR = 0.05, 0.2
 SPECTRUM_BAR, FAMILY_BARS, GAP_BAR = 0.1, {"K = 4": 0.85, "K = 8": 0.6}, 0.8
@@ -81,6 +81,7 @@ def scorecard() -> pd.DataFrame:
         "The causal layer as a prior": priors(),
         "The causal layer across graphs": families(),
         "The Lie-group VAE: disentanglement": factor_scores(),
+        "The Lie-group VAE: group actions": turns(),
         "The Lie-group VAE: few-shot classification": classification(),
         "The Lie-group VAE: molecules": generation(),
         "Finding the true causes": recovery(),
@@ -392,45 +393,77 @@ def families() -> Iterator[Claim]:
 
 
 def factor_scores() -> Iterator[Claim]:
-    """Judge whether the Lie-group VAEs disentangle, and better than their baselines."""
+    """Judge the models that UDR picks, with no hand-made input, and the released configuration."""
     for family, rows in load_results("disentanglement").groupby("dataset", sort=False):
-        for model in LIE_MODELS:
-            for score, bar in FACTOR_BARS.items():
-                ours = mean_interval(rows.loc[rows["model"] == model, score])
-                heading = disentanglement.HEADINGS[score]
-                claim = f"{label_of(family)}: {heading} of `{model}` is at least {bar}"
-                yield _bar(claim, ours, ours.mean >= bar)
-            for other in "untrained", "beta-vae":
-                claim = f"{label_of(family)}: DCI of `{model}` minus `{other}`"
-                yield _gain(claim, paired_difference(rows, model, other, "dci"), _NO_FIGURE)
+        picked, where = disentanglement.chosen(rows, "udr"), label_of(family)
+        lie = picked[picked["model"] == "lie-vae"]
+        name = f"`lie-vae` ({lie['from_linear'].mean():.2f} from linear), chosen by UDR"
+        ours = mean_interval(lie["dci"])
+        claim = f"{where}, no hand-made input: DCI of {name}, is at least {DCI_BAR}"
+        yield _bar(claim, ours, ours.mean >= DCI_BAR)
+        trained = mean_interval(lie["dci"] - lie["untrained_dci"])
+        yield _gain(f"{where}: that DCI minus the untrained encoder's", trained, _NO_FIGURE)
+        lead = paired_difference(picked, "lie-vae", "beta-vae", "dci")
+        yield _gain(f"{where}: that DCI minus `beta-vae`'s, chosen by UDR", lead, _NO_FIGURE)
+        released = rows[rows["model"] == "released"].groupby("schedule", sort=False)
+        for schedule, runs in released:
+            claim = f"{where}: DCI of the released configuration after {schedule}, minus untrained"
+            yield _gain(claim, mean_interval(runs["dci"] - runs["untrained_dci"]), _NO_FIGURE)
+
+
+def turns() -> Iterator[Claim]:
+    """Judge whether g(T)Z, trained on small steps, turns a graph far, and better than its rivals."""
+    limits = load_results("action_limits").query("turn == 0.5")
+    for family, rows in load_results("group_actions").groupby("family", sort=False):
+        where, half = family.capitalize(), rows[rows["turn"] == 0.5]
+        for turn, words in (0.5, "half a turn"), (1, "a whole turn"):
+            gap = paired_difference(rows[rows["turn"] == turn], "truth", "lie")
+            claim = f"{where}: after {words}, `lie` is within {TRUTH_GAP} AUC of the truth"
+            yield _bar(claim, gap, gap.mean <= TRUTH_GAP)
+        for rival in group_actions.RIVALS:
+            lead = paired_difference(half, "lie", rival)
+            claim = f"{where}: after half a turn, `lie` is {RIVAL_GAP:.2f} AUC ahead of `{rival}`"
+            yield _bar(claim, lead, lead.mean >= RIVAL_GAP)
+        for condition in "which factor", "no pairs", "held out":
+            own = limits[(limits["family"] == family) & (limits["condition"] == condition)]
+            both = (
+                own if condition == "held out" else pd.concat([own, half.query("model == 'truth'")])
+            )
+            gap = paired_difference(both, "truth", "lie")
+            claim = f"{where}, {condition}: half a turn is within {TRUTH_GAP} AUC of the truth"
+            yield _bar(claim, gap, gap.mean <= TRUTH_GAP)
 
 
 def classification() -> Iterator[Claim]:
-    """Judge whether they classify novel graphs better than any baseline."""
-    for dataset, rows in load_results("few_shot_classes").groupby("dataset", sort=False):
-        runs = rows.groupby(["model", "seed"], as_index=False)["accuracy"].mean()
-        best = runs.groupby("model")["accuracy"].mean().drop(list(LIE_MODELS)).idxmax()
-        for model in LIE_MODELS:
-            claim = f"{label_of(dataset)}: accuracy of `{model}` minus the best rival, `{best}`"
-            yield _gain(claim, paired_difference(runs, model, best, "accuracy"), _NO_FIGURE)
+    """Judge whether they classify novel graphs better than any rival, and gain from their axes."""
+    rows = load_results("few_shot_classes")
+    for model in few_shot.LIE_MODELS:
+        leads = few_shot.leads(rows, model)
+        won = sum(meets_gain(lead) for lead in leads["lead"])
+        yield _bar(f"`{model}` leads on three sets of four", f"{won} of {len(leads)}", won >= 3)
+        for dataset, (rival, lead) in leads.iterrows():
+            claim = f"{label_of(dataset)}: accuracy of `{model}` minus the best rival, `{rival}`"
+            yield _gain(claim, lead, _NO_FIGURE)
+    for dataset, gain in few_shot.gains_from_axes(rows, "lie-vae").items():
+        claim = f"{label_of(dataset)}: sparse accuracy on `lie-vae`'s codes, minus on rotated ones"
+        yield _gain(claim, gain, _NO_FIGURE)
 
 
 def generation() -> Iterator[Claim]:
-    """Judge whether their molecules are valid, varied and like real ones."""
-    rows = load_results("molecules")
-    distances = rows.groupby("model")[list(molecules.DISTANCES)].mean()
-    for model in LIE_MODELS:
-        for score, (words, bar) in MOLECULE_BARS.items():
-            ours = mean_interval(rows.loc[rows["model"] == model, score])
-            share = "all" if bar == 1 else f"at least {bar:.0%}"
-            yield _bar(f"QM9: {share} of `{model}`'s samples are {words}", ours, ours.mean >= bar)
-        for other in molecules.RANDOM:
-            is_closer = distances.loc[model] < distances.loc[other]
-            claim = f"QM9: `{model}` is closer to the test set than `{other}` in every property"
-            yield _bar(claim, f"{is_closer.sum()} of {len(is_closer)}", is_closer.all())
-        lead = paired_difference(rows, model, "beta-vae", "valid_unaided")
-        claim = f"QM9: unaided validity of `{model}` minus `beta-vae`, from one training run each"
-        yield Claim(claim, _NO_FIGURE, str(lead), None)
+    """Judge the one aim for molecules, and then each of its parts."""
+    rows, parts = load_results("molecules"), []
+    for model in few_shot.LIE_MODELS:
+        own = rows[rows["model"] == model]
+        ours, name = mean_interval(own["valid_unaided"]), f"`{model}`"
+        claim = f"QM9: unaided validity of {name} ({own['from_linear'].mean():.2f} from linear)"
+        parts.append(_bar(f"{claim} is at least {VALID_BAR}", ours, ours.mean >= VALID_BAR))
+    for name, score in itertools.product(molecules.EDITS, ("success", "similarity")):
+        lead = paired_difference(rows, "lie-vae-conditional", "beta-vae", f"{score}_{name}")
+        claim = f"QM9, changing {name}: {score} of `lie-vae-conditional` minus `beta-vae`"
+        parts.append(_gain(claim, lead, _NO_FIGURE))
+    met = sum(bool(part.holds) for part in parts)
+    yield _bar(f"Our aim: {MOLECULE_AIM}", f"{met} of {len(parts)} parts", met == len(parts))
+    yield from parts
 
 
 def recovery() -> Iterator[Claim]:

@@ -16,7 +16,8 @@ from numpy.typing import ArrayLike
 
 from cclib.experiments.link_runs import RULES, STANDS_IN_FOR
 from cclib.experiments.studies.ablations import SINGULAR_VALUES
-from cclib.experiments.studies.disentanglement import HEADINGS
+from cclib.experiments.studies.disentanglement import CONFIGURATION, HEADINGS
+from cclib.experiments.studies.few_shot import judged
 from cclib.experiments.tables import label_of, load_published, with_best_rule
 from cclib.metrics import mean_interval, rank_correlations
 from cclib.plots.style import COLOURS, DASHES, MARKERS, colour_of
@@ -238,7 +239,9 @@ def plot_disentanglement(
     rows: pd.DataFrame, scores: Sequence[str] = ("factor_vae", "dci", "mig")
 ) -> Figure:
     """Draw rows of ``disentanglement``, with a panel for each family and score and a dot a seed."""
-    families, models = rows["dataset"].unique(), list(rows["model"].unique())
+    told = [name for name in CONFIGURATION if name == "model" or rows[name].nunique() > 1]
+    rows = rows.assign(label=rows[told].agg(", ".join, axis=1).str.replace(", none", ""))
+    families, models = rows["dataset"].unique(), list(rows["label"].unique())
     size = 7.5, 0.8 + len(families) * (0.4 + 0.27 * len(models))
     figure, panels = plt.subplots(
         len(families),
@@ -251,8 +254,8 @@ def plot_disentanglement(
     )
     for line, family in zip(panels, families, strict=True):
         for axes, score in zip(line, scores, strict=True):
-            for model, runs in rows[rows["dataset"] == family].groupby("model"):
-                height, colour = models.index(model), COLOURS.get(model, COLOURS["lie-vae"])
+            for (model, label), runs in rows[rows["dataset"] == family].groupby(["model", "label"]):
+                height, colour = models.index(label), COLOURS.get(model, COLOURS["lie-vae"])
                 offsets = np.linspace(-0.2, 0.2, len(runs))  # so that equal scores all show
                 axes.plot(runs[score], height + offsets, "o", ms=3.5, color=colour)
                 axes.plot(runs[score].mean(), height, "|", ms=13, color="k")
@@ -271,8 +274,11 @@ def plot_disentanglement(
 
 
 def plot_class_accuracy(rows: pd.DataFrame) -> Figure:
-    """Draw rows of ``few_shot_classes``, with a panel for each set and 95% intervals over seeds."""
-    groups = list(rows.groupby("dataset", sort=False))
+    """Draw rows of ``few_shot_classes``, with a panel for each set and 95% intervals over seeds.
+
+    Each method has the classifier that it did better with on the base classes.
+    """
+    groups = list(judged(rows).groupby("dataset", sort=False))
     size = 7.5, 0.8 + 2.5 * math.ceil(len(groups) / 2)
     figure = plt.figure(figsize=size, layout="constrained")
     for place, (dataset, part) in enumerate(groups, start=1):

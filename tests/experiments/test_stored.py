@@ -34,6 +34,7 @@ IN_CHAPTERS = {
     "causal/meta_graph": ["table3"],
     "causal/when_it_helps": ["generative", "interventions"],
     "symmetry/few_shot": ["few_shot_classes"],
+    "symmetry/group_actions": ["group_actions"],
     "symmetry/molecules": ["molecules"],
 }
 IN_TESTS = [name for name in EXPERIMENTS if name not in chain(*IN_CHAPTERS.values())]
@@ -49,10 +50,12 @@ def test_the_stored_rows_are_exactly_the_runs_of_the_full_budget(name):
     runs = stored[list(planned)]
     if "loops" in runs:  # a run's last row has the loops that were planned
         runs = runs[~runs.drop(columns="loops").duplicated(keep="last")].reset_index(drop=True)
-    if name == "speed":  # a run has a row for each contender
+    if name == "disentanglement":  # the released configuration is scored twice in a run
+        planned = planned.assign(schedule=planned["schedule"].fillna("3 epochs"))
+        runs = runs[runs["schedule"].isin(planned["schedule"])]
+    # These have a row for each contender, seed, turn, or classifier and number of shots.
+    if name in ("speed", "disentanglement", "group_actions", "action_limits", "few_shot_classes"):
         runs = runs.drop_duplicates(ignore_index=True)
-    if "shots" in stored:
-        runs = runs[stored["shots"] == 5].reset_index(drop=True)
     pd.testing.assert_frame_equal(runs, planned, check_dtype=False)
     assert stored[["data_checksum", "device", "versions"]].notna().all(axis=None)
     stand_ins = stored.get("stand_in_for", pd.Series(index=stored.index)).notna()

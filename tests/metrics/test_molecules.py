@@ -2,7 +2,7 @@ import pytest
 from rdkit import Chem
 from rdkit.Chem import QED, Crippen
 
-from cclib.metrics import molecule_properties, property_distances, sample_scores
+from cclib.metrics import molecule_properties, property_distances, sample_scores, similarities
 from tests.molecules import ASPIRIN, CAFFEINE, KNOWN
 
 
@@ -54,3 +54,18 @@ def test_nothing_to_score_is_an_error():
         sample_scores("CCO")
     with pytest.raises(ValueError, match="at least one valid"):
         property_distances(molecule_properties([None]), molecule_properties(["C"]))
+
+
+@pytest.mark.parametrize(
+    ("smiles", "faces"),
+    [("CCO", 0), ("C1C2CC1C2", 2), ("C12C3C1C23", 3), ("C12C3C4C1C5C2C3C45", 5)],
+)
+def test_a_cage_has_as_many_rings_as_its_flat_drawing_has_faces(smiles, faces):
+    (row,) = molecule_properties([smiles]).to_dict("records")
+    assert row["rings"] == faces == sum(n for name, n in row.items() if "-rings" in name)
+
+
+def test_similarity_is_the_share_of_fragments_in_common():
+    # Ethane has 3 fragments and methanol 3. They share only a carbon with one neighbour.
+    alike = similarities(["CCO", "CC", "CC", None], ["OCC", "CO", "O", "CC"])
+    assert alike.tolist() == pytest.approx([1, 1 / 5, 0, 0])

@@ -15,9 +15,11 @@ from cclib.nn import (
     arrow_basis,
     commutator_penalty,
     corner_basis,
+    distance_from_linear,
     hessian_penalty,
+    stretch_basis,
 )
-from cclib.nn.lie import exp_by_squaring
+from cclib.nn.lie import exp_by_squaring, exp_of_2_by_2, whole_matrices
 from cclib.theory.lie import commutators, exp_product
 from cclib.theory.scm import simulate, total_effects
 from tests.graphs import seeded
@@ -142,3 +144,33 @@ def test_two_arrows_fail_to_commute_just_when_they_chain():
     causes, effects = np.triu_indices(5, 1)
     chains = (effects[:, None] == causes) | (causes[:, None] == effects)
     np.testing.assert_array_equal(commutators(arrow_basis(5)).flatten(2).any(dim=2), chains)
+
+
+@given(st.integers(0, 999), st.sampled_from([0, 1e-4, 0.08, 1, 4]))
+def test_the_closed_form_and_its_gradient_are_scipys(seed, size):
+    matrix, weights = np.random.default_rng(seed).normal(size=(2, 2, 2))
+    ours = torch.tensor(size * matrix, requires_grad=True)
+    result = exp_of_2_by_2(ours)
+    (result * torch.tensor(weights)).sum().backward()
+    expected, gradient = scipy.linalg.expm_frechet(size * matrix.T, weights)
+    np.testing.assert_allclose(result.detach(), expected.T, rtol=1e-6, atol=1e-8)
+    np.testing.assert_allclose(ours.grad, gradient, rtol=1e-5, atol=1e-6)
+
+
+def test_blocks_behave_as_the_whole_matrices_do():
+    blocks = torch.randn(3, 4, 2, 2, generator=torch.Generator().manual_seed(0))
+    whole, t = whole_matrices(blocks), torch.tensor([[0.5, -1, 0.2]])
+    torch.testing.assert_close(whole_matrices(LieLayer(blocks)(t)), LieLayer(whole)(t))
+    for measure in hessian_penalty, commutator_penalty, lambda b: distance_from_linear(b, t):
+        assert float(measure(blocks)) == pytest.approx(float(measure(whole)), rel=1e-5)
+
+
+def test_both_prepared_starts_escape_the_penalties_but_only_one_is_linear():
+    t = torch.randn(500, 8, generator=torch.Generator().manual_seed(0))
+    stretch, corner = (
+        f(8, torch.Generator().manual_seed(0)) for f in (stretch_basis, corner_basis)
+    )
+    assert max(hessian_penalty(stretch), hessian_penalty(corner)) < 1e-3
+    assert distance_from_linear(corner, t) < 0.06 and distance_from_linear(stretch, t) > 0.3
+    by_hand = (np.e - 2) / (np.e - 1)
+    assert distance_from_linear(torch.ones(1, 1, 1), torch.ones(1, 1)) == pytest.approx(by_hand)

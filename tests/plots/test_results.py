@@ -103,7 +103,7 @@ def test_the_matrix_has_factors_down_and_coordinates_across():
 
 
 def test_every_seed_is_shown_in_its_models_colour():
-    rows = load_results("disentanglement").query("model == 'beta-vae'")
+    rows = load_results("disentanglement").query("model == 'beta-vae' and inputs == 'profile'")
     dots = plots.plot_disentanglement(rows, ["mig", "dci"]).axes[3].lines[0]
     assert dots.get_xdata().tolist() == rows.query("dataset == 'watts-strogatz'")["dci"].tolist()
     assert same_color(dots.get_color(), plots.COLOURS["beta-vae"])
@@ -112,7 +112,7 @@ def test_every_seed_is_shown_in_its_models_colour():
 def test_accuracy_is_drawn_against_shots():
     rows = load_results("few_shot_classes").query("dataset == 'reddit' and model == 'untrained'")
     (line,) = plots.plot_class_accuracy(rows).axes[0].lines
-    means = rows.groupby("shots")["accuracy"].mean()
+    means = rows.query("classifier == favourite").groupby("shots")["accuracy"].mean()
     np.testing.assert_allclose(line.get_xydata(), means.reset_index())
 
 

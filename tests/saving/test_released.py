@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 from cclib import GraphEmbedder, LinkPredictor, MetaLinkPredictor, MoleculeGenerator
 from cclib.estimators.saving import FORMAT_VERSION, read_folder
@@ -14,6 +15,7 @@ from cclib.registry import UNTRAINED, name_of
 from tools.save_fixtures import (
     EMBEDDERS,
     OwnDecoder,
+    action_answers,
     embedder_answers,
     events,
     families,
@@ -21,6 +23,8 @@ from tools.save_fixtures import (
 )
 
 FOLDERS = sorted(path.parent for path in Path(__file__).parent.glob("version*/*/model.json"))
+EMBEDDINGS = [folder for folder in FOLDERS if folder.name.removesuffix("-stretch") in EMBEDDERS]
+ACTIONS = [folder for folder in FOLDERS if folder.name == "lie-action"]
 GENERATORS = [folder for folder in FOLDERS if folder.name.startswith("molecules-")]
 
 
@@ -33,10 +37,11 @@ def each(folders):
     return pytest.mark.parametrize("folder", folders, ids=lambda p: f"{p.parent.name}-{p.name}")
 
 
-@each([folder for folder in FOLDERS if folder.name in EMBEDDERS])
+@each(EMBEDDINGS)
 def test_an_embedder_opens_whole_and_answers_as_it_did(folder):
     embedder = GraphEmbedder.load(folder)
-    assert (embedder.model, len(embedder.history_)) == (folder.name, 20)
+    assert (embedder.model, len(embedder.history_)) == (folder.name.removesuffix("-stretch"), 20)
+    assert embedder.basis == ("stretch" if "stretch" in folder.name else "corner")
     then = json.loads(folder.with_suffix(".json").read_bytes())
     for name, now in embedder_answers(embedder).items():
         np.testing.assert_allclose(now, then[name], atol=1e-4)
@@ -45,7 +50,8 @@ def test_an_embedder_opens_whole_and_answers_as_it_did(folder):
 @each(GENERATORS)
 def test_a_generator_opens_whole_and_answers_as_it_did(folder):
     generator = MoleculeGenerator.load(folder)
-    assert (f"molecules-{generator.model}", len(generator.history_)) == (folder.name, 100)
+    name = f"molecules-{generator.model}-{generator.basis}".removesuffix("-corner")
+    assert (name, len(generator.history_)) == (folder.name, 100)
     assert generator.skipped_.to_dict("index") == {6: {"smiles": "C(C", "reason": "unreadable"}}
     now, then = generator_answers(generator), json.loads(folder.with_suffix(".json").read_bytes())
     assert now.pop("rebuilt") == then["rebuilt"] and None not in generator.sample(
@@ -55,7 +61,29 @@ def test_a_generator_opens_whole_and_answers_as_it_did(folder):
         np.testing.assert_allclose(values, then[name], atol=1e-4)
 
 
-@each([folder for folder in FOLDERS if folder.name not in EMBEDDERS and folder not in GENERATORS])
+@each(ACTIONS)
+def test_a_group_action_opens_whole_and_answers_as_it_did(folder):
+    embedder = GraphEmbedder.load(folder)
+    assert set(embedder.nodes_) == set(families()) and embedder.frequencies_.any()
+    then = json.loads(folder.with_suffix(".json").read_bytes())
+    for name, now in action_answers(embedder).items():
+        np.testing.assert_allclose(now, then[name], atol=1e-4)
+
+
+@each(sorted(path.parent for path in Path(__file__).parent.glob("shipped/*/model.json")))
+def test_the_weights_that_0_1_shipped_answer_as_they_did(folder, tmp_path):
+    MoleculeGenerator.load(folder).save(tmp_path)
+    generator = MoleculeGenerator.load(tmp_path)
+    then = json.loads(folder.with_suffix(".json").read_bytes())
+    np.testing.assert_allclose(generator.transform(then["molecules"]), then["codes"], atol=1e-4)
+    assert generator.reconstruct(then["molecules"], shift=[0.5] * 16) == then["shifted"]
+    if torch.__version__.startswith(then["torch"]):  # another may draw other numbers
+        assert generator.sample(10, random_state=0) == then["samples"]
+    with pytest.raises(ValueError, match="no coordinate for a property"):
+        generator.edit(["CCO"], rings=1)
+
+
+@each([folder for folder in FOLDERS if folder not in [*EMBEDDINGS, *ACTIONS, *GENERATORS]])
 def test_it_opens_whole_and_answers_as_it_did(folder):
     if folder.name.endswith("-unadapted"):
         learner = MetaLinkPredictor.load(folder)

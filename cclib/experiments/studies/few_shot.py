@@ -16,7 +16,7 @@ from torch_geometric.data import Data
 from cclib.estimators.embedder import GraphEmbedder
 from cclib.experiments.experiment import Experiment, Results, Run, Search, settings_of
 from cclib.experiments.tables import cross_table, interval_table
-from cclib.metrics import episode_accuracies, mean_interval, sparse_accuracies
+from cclib.metrics import Interval, episode_accuracies, mean_interval, sparse_accuracies
 from cclib.models.whole import summaries
 from cclib.models.whole.batch import PROFILE
 
@@ -198,20 +198,32 @@ def _classify_novel(run: Run, graphs: list[Data], device: str) -> list[Run]:
     return results
 
 
-def leads(rows: pd.DataFrame, model: str, classifier: str | None = None) -> pd.DataFrame:
-    """Return, for each of the `TASKS`, a Lie model's best ``rival`` and its ``lead`` over it.
+def judged(rows: pd.DataFrame, classifier: str | None = None) -> pd.DataFrame:
+    """Return the rows of the `TASKS` with one classifier, by default each method's ``favourite``."""
+    is_task = pd.MultiIndex.from_frame(rows[["dataset", "profile"]]).isin(TASKS)
+    return rows[is_task & (rows["classifier"] == (classifier or rows["favourite"]))]
 
-    Accuracy is averaged over the shots, and subtracted seed by seed. With no ``classifier``, each
-    method has the one that did better on the base classes.
+
+def leads(rows: pd.DataFrame, model: str, classifier: str | None = None) -> pd.DataFrame:
+    """Return, for each set, a Lie model's best ``rival`` among the `judged` rows, and its ``lead``.
+
+    Accuracy is averaged over the shots, and subtracted seed by seed.
     """
-    used = rows[rows["classifier"] == (classifier or rows["favourite"])]
     found = {}
-    for dataset, profile in TASKS:
-        own = used[(used["dataset"] == dataset) & (used["profile"] == profile)]
+    for dataset, own in judged(rows, classifier).groupby("dataset", sort=False):
         runs = own.pivot_table("accuracy", "seed", "model")
         rival = runs.mean().drop(list(LIE_MODELS)).idxmax()
         found[dataset] = {"rival": rival, "lead": mean_interval(runs[model] - runs[rival])}
-    return pd.DataFrame(found).T
+    return pd.DataFrame.from_dict(found, orient="index")
+
+
+def gains_from_axes(rows: pd.DataFrame, model: str) -> dict[str, Interval]:
+    """Return, for each set, how much better the sparse classifier does before codes are rotated."""
+    before, after = (
+        judged(rows[rows["model"] == model], name).pivot_table("accuracy", "seed", "dataset")
+        for name in ("sparse", "rotated")
+    )
+    return {dataset: mean_interval(gains) for dataset, gains in (before - after).items()}
 
 
 def _shots_table(rows: pd.DataFrame) -> pd.DataFrame:

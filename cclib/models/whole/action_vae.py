@@ -70,6 +70,9 @@ class ActionVAE(nn.Module):
     def prepare(self, batch: Pairs) -> Pairs:
         return batch
 
+    def constrain(self) -> None:
+        """No weight has bounds."""
+
     def encode(self, links: Tensor) -> Tensor:
         """Return the mean of Ẑ."""
         return self.encoder(links.float() - self.rates)

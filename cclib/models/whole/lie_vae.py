@@ -80,7 +80,8 @@ class WholeGraphVAE(nn.Module):
         self, recipe: Recipe, generator: torch.Generator | None = None, basis: Tensor | None = None
     ) -> None:
         super().__init__()
-        basis = BASES[recipe.basis](recipe.coordinates, generator) if basis is None else basis
+        self._keeps_length = basis is None and recipe.basis == "stretch"
+        basis = self._new_basis(recipe, generator) if basis is None else basis
         self.recipe, self.scale = recipe, AttributeScale(recipe.num_features + len(PROFILE))
         self.graph_encoder = GraphEncoder(recipe, basis[0].numel(), generator)
         self.group_encoder = GroupEncoder(basis, recipe.hidden_dim, generator)
@@ -122,6 +123,12 @@ class WholeGraphVAE(nn.Module):
         """Return the term ``kl``, given the mean and the log deviation of T."""
         return kl_divergence(mean, log_std)
 
+    def constrain(self) -> None:
+        """Put the weights back within any bounds. Training calls it before each step."""
+
+    def _new_basis(self, recipe: Recipe, generator: torch.Generator | None) -> Tensor:
+        return BASES[recipe.basis](recipe.coordinates, generator)
+
     def _new_decoder(self, inputs: int, generator: torch.Generator | None) -> Any:
         kind = NodeDecoder if self.recipe.slots is None else SlotDecoder
         return kind(self.recipe, inputs, generator)
@@ -142,6 +149,12 @@ class LieVAE(WholeGraphVAE):
     def _build_middle(self, basis: Tensor, generator: torch.Generator | None) -> None:
         self.group_decoder = GroupDecoder(basis)
 
+    def constrain(self) -> None:
+        """Undo any shrinking of a ``stretch`` basis, which would make the exponential linear."""
+        if self._keeps_length:
+            rows = self.group_decoder.basis.data.flatten(1)
+            rows *= LENGTH / rows.norm(dim=1, keepdim=True)
+
     def _condition(self, element: Tensor, z: Tensor) -> Tensor:
         return element
 
@@ -152,8 +165,6 @@ class LieVAE(WholeGraphVAE):
         self, batch: GraphBatch, generator: torch.Generator | None = None
     ) -> dict[str, Tensor]:
         """Return the terms for one draw of Z and T."""
-        if self.training and self.recipe.basis == "stretch":
-            self.group_decoder.restore_lengths()
         z_mean, z_log_std = self.graph_encoder(batch, self.scale(batch.attributes))  # E_graph
         z = draw(z_mean, z_log_std, generator)
         t_mean, t_log_std = self.group_encoder(z)  # E_group
@@ -330,12 +341,6 @@ class GroupDecoder(LieLayer):
         elements = super().forward(coordinates)
         identity = torch.eye(elements.shape[-1], device=elements.device)
         return (elements - identity).flatten(coordinates.dim() - 1)
-
-    @torch.no_grad()
-    def restore_lengths(self) -> None:
-        """Undo any shrinking of the basis, by which training would make the exponential linear."""
-        rows = self.basis.data.flatten(1)
-        rows *= LENGTH / rows.norm(dim=1, keepdim=True)
 
 
 class Decoded(NamedTuple):

@@ -60,8 +60,7 @@ class MoleculeVAE(WholeGraphVAE):
     ) -> None:
         self.vocabulary = vocabulary
         sizes = _count_features(vocabulary), coordinates, hidden_dim, vocabulary.slots
-        start = stretch_basis(coordinates, generator, _BLOCKS) if basis == "stretch" else None
-        super().__init__(Recipe(*sizes, basis=basis), generator, start)
+        super().__init__(Recipe(*sizes, basis=basis), generator)
 
     def kl(self, mean: Tensor, log_std: Tensor, batch: GraphBatch) -> Tensor:
         """Return the KL divergence from a prior that knows the molecule's properties.
@@ -81,6 +80,11 @@ class MoleculeVAE(WholeGraphVAE):
         in_order = z_hat[batch.longest_first]
         what, where = self.graph_decoder.losses(in_order, batch.actions, batch.unfinished)
         return {"what": what / len(z_hat), "where": where / len(z_hat)}
+
+    def _new_basis(self, recipe: Recipe, generator: torch.Generator | None) -> Tensor:
+        if recipe.basis == "stretch":
+            return stretch_basis(recipe.coordinates, generator, _BLOCKS)
+        return super()._new_basis(recipe, generator)
 
     def _new_decoder(self, inputs: int, generator: torch.Generator | None) -> nn.Module:
         return ActionDecoder(self.vocabulary, inputs, self.recipe.hidden_dim, generator)

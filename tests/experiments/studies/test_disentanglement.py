@@ -1,31 +1,40 @@
-import pandas as pd
+from itertools import islice
+
 import pytest
+import torch
 
-from cclib import GraphEmbedder, load_results
+from cclib import load_results
 from cclib.data import factor_graphs
-from cclib.experiments import check_against_stored, claims
+from cclib.experiments import check_against_stored
 from cclib.experiments.studies import disentanglement
-from cclib.registry import WHOLE_MODELS
+from cclib.experiments.studies.released_lie_vae import ReleasedLieVAE, dense
+from cclib.training import seeded_globally
 
 
-@pytest.mark.parametrize("name", ["factor_search", "class_search"])
-def test_the_three_vaes_have_the_same_budget(name):
-    rows = load_results(name)
-    settings = rows[rows["model"].isin(WHOLE_MODELS)].groupby("model")[
-        ["dataset", "seed", "steps", "beta"]
-    ]
-    assert len({str(runs.to_numpy().tolist()) for _, runs in settings}) == 1
+def test_the_design_is_whole_and_reads_no_hand_made_input():
+    design = load_results("disentanglement").query("in_design")
+    cells = design.groupby(["dataset", "model", "basis", "schedule"])["seed"].nunique()
+    assert cells.tolist() == [5] * 16 and set(design["inputs"]) == {"raw"}
+    assert design[["untrained_dci", "udr"]].notna().all(axis=None)
 
 
-def test_the_first_candidate_is_the_default():
-    graphs, _ = factor_graphs("erdos-renyi", 8, random_state=0)
-    first = disentanglement.SEARCH.candidates("lie-vae")[0]
-    given, default = (
-        GraphEmbedder(**settings | {"steps": 5}, random_state=0, device="cpu").fit(graphs).history_
-        for settings in (first, {})
-    )
-    pd.testing.assert_frame_equal(given, default)
-    assert first["steps"] == GraphEmbedder().steps
+def test_the_choice_by_udr_reads_no_score_that_needs_the_factors():
+    rows = load_results("disentanglement")
+    blind = rows[["dataset", "model", "basis", "schedule", "in_design", "udr"]]
+    picked = disentanglement.chosen(blind, "udr")
+    assert len(picked) == 2 * 2 * 5
+    flipped = disentanglement.chosen(blind.assign(udr=-blind["udr"]), "udr")
+    assert flipped.index.intersection(picked.index).empty
+
+
+def test_the_released_configuration_learns_and_gives_a_graph_a_code_of_its_own():
+    x, links = dense(factor_graphs("watts-strogatz", 8, random_state=0)[0])
+    with seeded_globally(torch.Generator().manual_seed(0)):
+        model = ReleasedLieVAE(x.shape[2])
+        first, *_, last = islice(model.epochs((x, links)), 15)
+        (z, t), (_, alone) = model.codes((x, links)), model.codes((x[:1], links[:1]))
+    assert last < 0.95 * first and (z.shape, t.shape) == ((8, 49), (8, 3))
+    assert alone[0] == pytest.approx(t[0], abs=1e-5)
 
 
 @pytest.mark.slow
@@ -38,16 +47,7 @@ def test_the_true_factors_score_as_perfect_and_an_idle_leak_is_not_counted_as_ac
     assert max(leaking["dci_active"], leaking["factor_vae"], leaking["correlation_0"]) < 0.75
 
 
-@pytest.mark.parametrize("model", claims.LIE_MODELS)
-def test_the_lie_models_clear_both_bars_on_both_families(model):
-    families = load_results("disentanglement").query("model == @model").groupby("dataset")
-    bars = pd.Series(claims.FACTOR_BARS)
-    assert (families[list(bars.index)].mean() >= bars).all(axis=None)
-
-
 def test_an_untrained_model_does_not_pass_for_a_trained_one():
-    rows = load_results("disentanglement").query("dataset == 'erdos-renyi' and seed == 0")
-    with pytest.raises(AssertionError, match="lie-vae: dci is"):
-        check_against_stored(
-            "disentanglement", rows.query("model == 'untrained'").assign(model="lie-vae")
-        )
+    rows = load_results("disentanglement").query("model == 'lie-vae' and inputs == 'profile'")
+    with pytest.raises(AssertionError, match="mig is"):
+        check_against_stored("disentanglement", rows.assign(mig=rows["untrained_mig"]))

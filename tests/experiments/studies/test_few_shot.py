@@ -1,11 +1,16 @@
+import networkx as nx
 import numpy as np
 import pytest
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
+from cclib import load_results
+from cclib.data import as_graph
 from cclib.experiments.studies import few_shot
+from cclib.registry import WHOLE_MODELS
 
 RUN = {"model": "lie-vae", "latents": "node", "coordinates": 4, "steps": 3, "beta": 0.1, "seed": 0}
+RUN |= {"profile": False}
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +56,21 @@ def test_a_run_is_tested_on_novel_classes_only(monkeypatch, graphs):
     labels, is_base = few_shot.classes_of(graphs)
     telling = np.c_[np.eye(11)[labels] * ~is_base[:, None], is_base * np.arange(len(labels)) % 2]
     monkeypatch.setattr(few_shot, "describe", lambda *_: telling)
-    run = {"kernel": "linear", "cost": 10, "episodes": 2, "seed": 0}
+    run = {"kernel": "linear", "cost": 10, "sparse_cost": 10, "episodes": 2, "seed": 0}
     rows = few_shot.FEW_SHOT_CLASSES.execute(run, graphs, "cpu")
-    assert [(row["shots"], row["accuracy"]) for row in rows] == [(5, 1), (10, 1), (20, 1)]
+    assert [(row["shots"], row["accuracy"]) for row in rows] == [(5, 1), (10, 1), (20, 1)] * 3
+
+
+@pytest.mark.parametrize("model", ["lie-vae", "untrained", "mean-profile"])
+def test_without_the_profile_no_method_is_told_of_a_triangle(model):
+    pair = [nx.disjoint_union(nx.cycle_graph(3), nx.cycle_graph(3)), nx.cycle_graph(6)]
+    pair = [as_graph(graph).update({"novel": False}) for graph in pair]
+    for profile in True, False:
+        rows = few_shot.describe(RUN | {"model": model, "profile": profile}, pair, "cpu")
+        assert (np.ptp(rows, axis=0).max() > 1e-4) == profile
+
+
+def test_the_three_vaes_have_the_same_budget():
+    rows = load_results("class_search").query("dataset != 'triangles' or not profile")
+    settings = rows[rows["model"].isin(WHOLE_MODELS)].groupby("model")[["dataset", "steps", "beta"]]
+    assert settings.ngroups == 3 and len({str(runs.to_numpy()) for _, runs in settings}) == 1

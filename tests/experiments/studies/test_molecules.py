@@ -2,27 +2,29 @@ import pytest
 
 from cclib import MoleculeGenerator, load_results
 from cclib.estimators.generator import WEIGHTS
-from cclib.experiments import check_against_stored, claims, load_published
+from cclib.experiments import check_against_stored, load_published
 from cclib.experiments.studies import molecules
+from cclib.experiments.studies.few_shot import LIE_MODELS
+from cclib.metrics import similarities
 from cclib.registry import MOLECULE_MODELS
 from tests.molecules import FAMILY
 
 
 @pytest.mark.parametrize("model", MOLECULE_MODELS)
-def test_shipped_weights_are_small_and_are_what_the_makefile_makes(root, model):
+def test_shipped_weights_are_small_and_are_what_the_study_trains(monkeypatch, model):
     assert sum(path.stat().st_size for path in (WEIGHTS / model).iterdir()) < 2_000_000
-    shipped = MoleculeGenerator.pretrained(model)
-    assert f"--steps {shipped.steps} " in (root / "Makefile").read_text()
-    expected = MoleculeGenerator(model, steps=shipped.steps, random_state=0)
-    assert shipped.get_params() == expected.get_params()
+    shipped = MoleculeGenerator.pretrained(model).set_params(device="cpu")
+    monkeypatch.setattr(MoleculeGenerator, "fit", lambda self, *_, **__: self)
+    assert shipped.get_params() == molecules.train(model, FAMILY, "unused").get_params()
     assert shipped.n_molecules_ == 113_727  # QM9 without its held-out parts
 
 
-@pytest.mark.parametrize("model", claims.LIE_MODELS)
+@pytest.mark.parametrize("model", LIE_MODELS)
 def test_every_stored_seed_meets_the_targets(model):
     rows = load_results("molecules")
     ours, random = (rows[rows["model"] == name] for name in (model, "random-uniform"))
     assert (ours[["valid_unaided", "valid", "unique"]].min() >= [0.96, 1, 0.95]).all()
+    assert ours["from_linear"].min() > 0.15
     distances = list(molecules.DISTANCES)
     assert (ours[distances].max() < random[distances].min()).all()
 
@@ -49,3 +51,20 @@ def test_junk_does_not_pass_for_the_model():
 def test_each_unconfirmed_figure_is_one_that_is_there():
     for _, row in load_published("molecules").iterrows():
         assert row[row["unconfirmed"].split()].between(0, 1).all()
+
+
+def test_an_edit_succeeds_only_if_one_property_moves_and_the_others_stay():
+    asked = ["CCCCCC", "CCCCCC", "CCCCCC"]
+    scores = molecules.edit_scores(asked, ["C1CCCCC1", "C1CC1", "CCCCCC"], "rings")
+    assert (scores["hit"], scores["success"]) == pytest.approx((2 / 3, 1 / 3))
+    assert scores["similarity"] == similarities(asked[:1], ["C1CCCCC1"])[0]
+
+
+@pytest.mark.slow
+def test_a_rerun_trains_and_scores_its_own_models(monkeypatch, tmp_path):
+    for name, size in ("STEPS", 2), ("_SAMPLES", 20), ("_SEEDS", [0]):
+        monkeypatch.setattr(molecules, name, size)
+    generators, rows = molecules.retrained(FAMILY, tmp_path)
+    assert [len(generator.history_) for generator in generators.values()] == [2, 2, 2]
+    assert rows.query("model in @generators")["valid_unaided"].max() < 0.9
+    assert rows.columns.difference(load_results("molecules").columns).empty

@@ -51,7 +51,7 @@ def test_the_terms_are_those_of_the_elbo(graphs, kind, slots):
     mean, log_std = model.group_encoder(z)
     q_t = Normal(mean, log_std.exp())
     t = q_t.mean + q_t.stddev * torch.randn(mean.shape, generator=generator)
-    element = torch.matrix_exp(torch.einsum("nk,kij->nij", t, model.group_decoder.basis))
+    element = torch.matrix_exp(torch.einsum("nk,kbij->nbij", t, model.group_decoder.basis))
     decoded = model.graph_decoder(model.z_hat(t, z), batch)
     centre, spread = decoded.attributes.chunk(2, dim=1)
     numbers = Normal(centre[:, 0], 0.1 + softplus(spread[:, 0])).log_prob(scaled[:, 0])
@@ -59,7 +59,7 @@ def test_the_terms_are_those_of_the_elbo(graphs, kind, slots):
     expected = {
         "features": -(numbers + flags).sum(),
         "kl": kl_divergence(q_t, Normal(0, 1)).sum(),
-        "matching": -Normal((element - torch.eye(4)).flatten(1), 0.1).log_prob(z).sum(),
+        "matching": -Normal((element - torch.eye(2)).flatten(1), 0.1).log_prob(z).sum(),
         "entropy": q_z.entropy().sum(),
     }
     if slots:
@@ -74,7 +74,7 @@ def test_the_terms_are_those_of_the_elbo(graphs, kind, slots):
 def test_sampled_pairs_give_the_full_link_term_on_average(graphs):
     batch = GraphBatch(graphs)
     model, generator = built(LieVAE, None, batch), seeded()
-    decoded = model.graph_decoder(2 * torch.randn(13, 16, generator=generator), batch)
+    decoded = model.graph_decoder(2 * torch.randn(13, 12, generator=generator), batch)
     draws = [model.graph_decoder.link_loss(decoded.links, batch, generator) for _ in range(300)]
     assert 0.99 < torch.stack(draws).mean() / link_loss(model, decoded, batch) < 1.01
 
@@ -84,7 +84,7 @@ def test_the_decoder_never_sees_a_link_or_a_feature(graphs, slots):
     batch = GraphBatch(graphs)
     model = built(LieVAE, slots, batch)
     blind = SimpleNamespace(sizes=batch.sizes, owner=batch.owner, slots=batch.slots)
-    z_hat, pairs = torch.randn(3 if slots else 13, 16, generator=seeded()), batch.links
+    z_hat, pairs = torch.randn(3 if slots else 13, 12, generator=seeded()), batch.links
     seeing, unseeing = (model.graph_decoder(z_hat, one) for one in (batch, blind))
     torch.testing.assert_close(seeing, unseeing)
     logits = model.graph_decoder.logits
@@ -111,7 +111,7 @@ def test_all_three_models_start_with_the_same_encoder(graphs, slots):
 
 def test_the_conditional_decoder_reads_just_the_part_of_z_that_t_cannot_say(graphs):
     model = built(ConditionalLieVAE, 9, GraphBatch(graphs))
-    t, z = torch.randn(3, 3, generator=seeded()), torch.randn(3, 16, generator=seeded(1))
+    t, z = torch.randn(3, 3, generator=seeded()), torch.randn(3, 12, generator=seeded(1))
     along = t.flip(0) @ model.group_decoder.basis.flatten(1)
     torch.testing.assert_close(model.z_hat(t, z + along), model.z_hat(t, z))
     assert (model.z_hat(t, z.flip(1)) - model.z_hat(t, z)).norm() > 0.5
