@@ -412,7 +412,7 @@ def factor_scores() -> Iterator[Claim]:
 
 
 def turns() -> Iterator[Claim]:
-    """Judge whether g(T)Z, trained on small steps, turns a graph far, and better than its rivals."""
+    """Judge whether g(T)Z, trained on small steps, turns a graph far, and beats its rivals."""
     limits = load_results("action_limits").query("turn == 0.5")
     for family, rows in load_results("group_actions").groupby("family", sort=False):
         where, half = family.capitalize(), rows[rows["turn"] == 0.5]

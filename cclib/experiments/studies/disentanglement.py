@@ -127,11 +127,12 @@ def _embedder(run: Run, device: str) -> tuple[Run, np.ndarray]:
     row = {"seed": run["seed"]} | score(module.embed(test).numpy(), factors)
     row |= _two_scores("untrained", untrained.embed(test).numpy(), factors)
     row |= _two_scores("validation", codes, validation_factors)
-    mean, log_std = module.group_encoder(module.encode(validation)[0])
     if run["model"] != "beta-vae":
-        row["from_linear"] = distance_from_linear(module.group_decoder.basis, mean)
-    nats = ((mean.square() + (2 * log_std).exp() - 1) / 2 - log_std).mean(dim=0)
-    return row, codes[:, nats.numpy() > _INFORMATIVE_NATS]
+        _, t = module.encode(validation)
+        row["from_linear"] = distance_from_linear(module.group_decoder.basis, t)
+    # A coordinate tells about half its means' variance, in nats. The KL of q(T | Z) will not do,
+    # since it also counts what T tells of the noise in Z.
+    return row, codes[:, codes.var(axis=0) / 2 > _INFORMATIVE_NATS]
 
 
 def _statistics(run: Run) -> Run:

@@ -199,7 +199,7 @@ def _classify_novel(run: Run, graphs: list[Data], device: str) -> list[Run]:
 
 
 def judged(rows: pd.DataFrame, classifier: str | None = None) -> pd.DataFrame:
-    """Return the rows of the `TASKS` with one classifier, by default each method's ``favourite``."""
+    """Return the rows of the `TASKS` with one classifier, or with each method's ``favourite``."""
     is_task = pd.MultiIndex.from_frame(rows[["dataset", "profile"]]).isin(TASKS)
     return rows[is_task & (rows["classifier"] == (classifier or rows["favourite"]))]
 
