@@ -27,6 +27,7 @@ parts:
     chapters:
       - file: book/symmetry/lie_vae
       - file: book/symmetry/disentanglement
+      - file: book/symmetry/group_actions
       - file: book/symmetry/few_shot
       - file: book/symmetry/molecules
   - caption: Beyond the papers

@@ -393,7 +393,7 @@ def families() -> Iterator[Claim]:
 
 
 def factor_scores() -> Iterator[Claim]:
-    """Judge the models that UDR picks, with no hand-made input, and the released configuration."""
+    """Judge, with no hand-made input, UDR's picks, the prepared start and the released code."""
     for family, rows in load_results("disentanglement").groupby("dataset", sort=False):
         picked, where = disentanglement.chosen(rows, "udr"), label_of(family)
         lie = picked[picked["model"] == "lie-vae"]
@@ -405,6 +405,14 @@ def factor_scores() -> Iterator[Claim]:
         yield _gain(f"{where}: that DCI minus the untrained encoder's", trained, _NO_FIGURE)
         lead = paired_difference(picked, "lie-vae", "beta-vae", "dci")
         yield _gain(f"{where}: that DCI minus `beta-vae`'s, chosen by UDR", lead, _NO_FIGURE)
+        usual = rows.query("in_design and basis == 'stretch'")
+        for schedule, runs in usual.groupby("schedule", sort=False):
+            own = runs[runs["model"] == "lie-vae"]
+            name = f"`lie-vae` ({own['from_linear'].mean():.2f} from linear), prepared start"
+            ours, claim = mean_interval(own["dci"]), f"{where}, {schedule} β: DCI of {name},"
+            yield _bar(f"{claim} is at least {DCI_BAR}", ours, ours.mean >= DCI_BAR)
+            lead = paired_difference(runs, "lie-vae", "beta-vae", "dci")
+            yield _gain(f"{claim} minus `beta-vae`'s", lead, _NO_FIGURE)
         released = rows[rows["model"] == "released"].groupby("schedule", sort=False)
         for schedule, runs in released:
             claim = f"{where}: DCI of the released configuration after {schedule}, minus untrained"

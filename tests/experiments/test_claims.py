@@ -84,10 +84,19 @@ def test_verdicts_on_classification_follow_the_rows(plant, gain, holds):
 
 
 def test_verdicts_on_molecules_follow_the_rows(plant):
-    swapped = {"lie-vae": "random-uniform", "random-uniform": "lie-vae"}
-    plant(molecules=load_results("molecules").replace({"model": swapped}))
-    passed = [one.claim for one in claims.generation() if one.holds and "`lie-vae`" in one.claim]
-    assert passed == ["QM9: all of `lie-vae`'s samples are valid with masks"]
+    rows = load_results("molecules")
+    scores = rows.filter(regex="^(success|similarity)_").columns
+    rows.loc[rows["model"] == "lie-vae-conditional", scores] = 0.99
+    plant(molecules=rows)
+    assert all(one.holds for one in claims.generation())
+    plant(molecules=rows.assign(valid_unaided=0.95))
+    assert [one.holds for one in claims.generation()][:4] == [False, False, False, True]
+
+
+def test_a_shift_meets_no_bar_of_the_group(plant):
+    swapped = {"lie": "additive", "additive": "lie"}
+    plant(group_actions=load_results("group_actions").replace({"model": swapped}))
+    assert not any(one.holds for one in claims.turns() if "after half a turn" in one.claim)
 
 
 def test_a_baseline_neither_passes_for_ours_nor_meets_a_bar(plant):

@@ -23,6 +23,7 @@ SMALL_STEP = 1 / 24  # of a turn; a longer move is made in several
 # The posterior is round. With a deviation for each axis, it would resist turning into the planes.
 _LOG_STD = math.log(0.3)
 _EQUIVARIANCE_WEIGHT, _UNPAIRED_RADIUS, _SERIES_TERMS, _GRID = 3.0, 3.0, 5, 16
+_COST_OF_SPEED = 0.1
 
 
 class Pairs(NamedTuple):
@@ -262,7 +263,12 @@ def shared_planes(generators: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _rescaled(frequencies: Tensor, variances: Tensor) -> Tensor:
-    """Choose a dial's unit: the one in which the planes that it moves come nearest to home."""
-    leading = frequencies[(variances * frequencies.abs()).argmax()].abs()
-    scaled = torch.linspace(0.8, 3.2, 241)[:, None] * frequencies / leading.clamp(min=1e-9)
-    return scaled[((math.pi * scaled).sin().square() @ variances).argmin()]
+    """Choose a dial's unit: the one in which the planes that it moves come nearest to home.
+
+    Two whole turns come home as well, so a longer unit must fit clearly better.
+    """
+    moved = variances * frequencies.abs()
+    speeds = torch.linspace(0.8, 3.2, 241)  # of the plane that moves most
+    scaled = speeds[:, None] * frequencies / frequencies[moved.argmax()].abs().clamp(min=1e-9)
+    misfits = (math.pi * scaled).sin().square() @ moved / moved.sum().clamp(min=1e-9)
+    return scaled[(misfits + _COST_OF_SPEED * speeds).argmin()]
