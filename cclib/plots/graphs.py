@@ -24,6 +24,7 @@ from cclib.plots.style import COLOURS
 _MAX_LABEL = 24
 _ELEMENT_COLOURS = {"N": "#0072B2", "O": "#D55E00", "F": "#009E73", "Cl": "#009E73"}
 _LEAST_WIDTH, _STROKE_GAP = 8.0, 0.28  # a bond is 1.5 long
+_CLEAR, _NUDGES = 0.5, 1_500
 _SUBSCRIPTS = str.maketrans("23456", "₂₃₄₅₆", "1")
 
 
@@ -214,7 +215,8 @@ def _draw_molecule(axes: Axes, molecule: Molecule, side: float) -> None:
     # RDKit lays it out. Its own painter needs X libraries, which a server may lack.
     rdkit("Chem.rdDepictor").Compute2DCoords(molecule)
     rdkit().Kekulize(molecule)
-    places = molecule.GetConformer().GetPositions()[:, :2]
+    bonds = [(bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()) for bond in molecule.GetBonds()]
+    places = _untangled(molecule.GetConformer().GetPositions()[:, :2], bonds)
     places -= (places.max(axis=0) + places.min(axis=0)) / 2
     strokes = []
     for bond in molecule.GetBonds():
@@ -239,6 +241,48 @@ def _draw_molecule(axes: Axes, molecule: Molecule, side: float) -> None:
                 in_layout=False,
             )
     axes.set(xlim=(-width / 2, width / 2), ylim=(-0.4 * width, 0.4 * width), aspect="equal")
+
+
+def _untangled(places: np.ndarray, bonds: list[tuple[int, int]]) -> np.ndarray:
+    """Redraw a cage whose bonds cross or hide an atom, so that each of its rings is one face."""
+    graph, ends = nx.Graph(bonds), np.array(bonds)
+    if len(bonds) < len(places) or _clearance(places, ends) > _CLEAR or not nx.is_planar(graph):
+        return places
+
+    def scaled(layout: dict[int, np.ndarray]) -> np.ndarray:
+        rows = np.array([layout[atom] for atom in range(len(places))])
+        return 1.5 * rows / np.median(np.linalg.norm(np.diff(rows[ends], axis=1), axis=2))
+
+    best = max(places, scaled(nx.planar_layout(graph)), key=lambda one: _clearance(one, ends))
+    rng, room = np.random.default_rng(0), _room(best, ends)
+    for _ in range(_NUDGES):  # no atom may cross a bond, so only a better drawing is kept
+        trial = best.copy()
+        trial[rng.integers(len(trial))] += rng.normal(0, 0.5, 2)
+        if (more := _room(trial, ends)) > room:
+            best, room = trial, more
+    return best
+
+
+def _room(places: np.ndarray, ends: np.ndarray) -> float:
+    """Score a drawing: bonds should be 1.5 long, and atoms far from the bonds of others."""
+    gaps = _gaps(places, ends)
+    lengths = np.linalg.norm(np.diff(places[ends], axis=1), axis=2)
+    return -np.square(lengths - 1.5).sum() - (1 / gaps**2).sum() if gaps.all() else -np.inf
+
+
+def _clearance(places: np.ndarray, ends: np.ndarray) -> float:
+    return _gaps(places, ends).min()
+
+
+def _gaps(places: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Return each atom's distance from each bond that is not its own, or 0 if any bonds cross."""
+    points = places @ [1, 1j]
+    start, span = points[ends[:, :1]], points[ends[:, 1:]] - points[ends[:, :1]]
+    along = (points - start) / np.where(span, span, 1)  # a bond runs from 0 to 1
+    is_own = (np.arange(len(points)) == ends[..., None]).any(axis=1)
+    straddles = np.where(is_own, 0, along.imag)[:, ends].prod(axis=2) < 0
+    gaps = (np.abs(along - along.real.clip(0, 1)) * np.abs(span))[~is_own]
+    return gaps * (not (straddles & straddles.T).any())
 
 
 def _atom_label(atom: Molecule) -> str:

@@ -2,9 +2,11 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import ndimage
 
 from cclib import plots
 from cclib.data import factor_graphs
+from cclib.metrics import molecule_properties
 
 
 def test_a_graph_separates_hidden_links_and_keeps_names_as_text():
@@ -59,3 +61,14 @@ def test_a_drawing_has_a_stroke_for_each_order_and_a_label_for_each_other_atom()
 def test_molecules_come_in_a_list(smiles):
     with pytest.raises(ValueError, match="a list"):
         plots.plot_molecules(smiles)
+
+
+@pytest.mark.parametrize(
+    "smiles", ["C12C3C1C23", "C12C3C4C1C5C2C3C45", "C1C2C3CC1C23", "C1C2CC1C2"]
+)
+def test_a_cage_is_drawn_with_a_face_for_each_of_its_rings(smiles):
+    figure = plots.plot_molecules([smiles], columns=1)
+    figure.canvas.draw()
+    labels, _ = ndimage.label(np.asarray(figure.canvas.buffer_rgba())[..., 0] > 200)
+    regions = (np.bincount(labels.ravel())[1:] > 5).sum()  # not a speck in a sharp corner
+    assert regions - 1 == molecule_properties([smiles])["rings"].item()
