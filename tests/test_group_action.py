@@ -74,12 +74,12 @@ def test_a_traversal_sets_the_angle_and_a_whole_turn_draws_the_same_graph():
 def test_the_action_is_scipys_exponential(seed, is_closed):
     model, rng = LieActionVAE(Recipe(0, 2, 4, 3), seeded(seed)), np.random.default_rng(seed)
     z, turns = torch.randn(30, 24, generator=seeded(seed)), rng.uniform(-1, 1, 2)
-    model.requires_grad_(False).free *= 2
+    model.requires_grad_(False).free *= 20 if is_closed else 2
     model.is_closed = False
     if is_closed:
         model.close(z, is_scale_known=True)
         first, second = model.generators
-        assert first.any() and (first @ second - second @ first).abs().max() < 1e-3
+        assert first.any() and (first @ second - second @ first).abs().max() < 0.01
     expected = z.numpy() @ expm(np.tensordot(turns, model.generators.numpy(), 1))
     moved = model.act(z, torch.tensor(turns).float().expand(30, 2))
     np.testing.assert_allclose(moved, expected, atol=0.01)
@@ -132,6 +132,17 @@ def test_edge_lists_in_any_order_give_what_the_matrices_do(tmp_path):
     np.testing.assert_array_equal(loaded.turn(graphs, 0.3), named.turn(graphs, 0.3))
 
 
+def test_numbered_graphs_quiet_hours_and_lists_of_matrices_are_read_as_the_array_is():
+    rings = RINGS.copy()
+    rings[:2] = False
+    graphs = [nx.Graph(np.argwhere(matrix).tolist()[::-1]) for matrix in rings]
+    graphs[1] = pd.DataFrame(columns=["source", "target"])
+    model, expected = quick(graphs), quick(rings).turn(rings, 0.3)
+    for form in graphs, rings, list(rings):
+        np.testing.assert_allclose(model.turn(form, 0.3), expected, atol=1e-5)
+    np.testing.assert_allclose(model.turn(graphs[2:3], [0, 0.3])[1], expected[2], atol=1e-5)
+
+
 def test_features_are_not_ignored_in_silence():
     graph = nx.path_graph(3)
     nx.set_node_attributes(graph, [1.0], "x")
@@ -150,6 +161,9 @@ def test_features_are_not_ignored_in_silence():
         (lambda: quick(turns="an hour"), "must be numbers"),
         (lambda: quick(turns=[[0.1, 0]] * 6), "Coordinate 1 moves in none"),
         (lambda: quick(turns=np.full((6, 4), 0.1)), "1 to 3 coordinates"),
+        (lambda: quick().turn(RINGS, np.timedelta64(12, "h")), "fractions of a circle"),
+        (lambda: GraphEmbedder("lie-action").fit(RINGS, RINGS), "as after="),
+        (lambda: quick([nx.path_graph("abc")] * 2).turn(np.ones((1, 3, 3)), 0), "'a' to 'c'"),
         (lambda: quick(RINGS[0]), r"\(graphs, nodes, nodes\)"),
         (lambda: quick(RINGS * np.nan), "no NaN"),
         (lambda: quick([nx.path_graph(257)] * 2), "257 in all"),

@@ -309,7 +309,9 @@ def test_sampling_molecules_waits_once_an_action():
             model.sample(4, random_state=0)
     counts, module = Counter(waits), model.module_
     assert 1 < counts.pop("nonzero") <= module.vocabulary.max_actions
-    assert counts.pop("copy") == len(module.state_dict()) + 1  # the weights, and the valences
+    assert (
+        counts.pop("copy") == len(module.state_dict()) + 2
+    )  # the weights, the prior's draws, valences
     assert counts == {"bool": 1, "tolist": 1}
 
 

@@ -155,8 +155,8 @@ class GraphEmbedder(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         by position. All are held as dense arrays.
 
         ``lie-action`` reads only links, among up to 256 nodes that are matched by name. It also
-        takes an array of adjacency matrices, in which each positive value is a link. It learns its
-        turns from pairs of graphs, and needs thousands. With no pairs it seldom finds them.
+        takes adjacency matrices, whose nodes are named from 0 and whose positive values are links.
+        It learns its turns from pairs of graphs. With no pairs it seldom finds them.
 
         Args:
             graphs: A list of two or more graphs; see `cclib.data.as_graph`.
@@ -168,6 +168,9 @@ class GraphEmbedder(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         """
         self._check_settings()
         if self._acts():
+            labels = y if isinstance(y, Iterable) else ()
+            if any(isinstance(one, GraphLike) or np.ndim(one) == 2 for one in labels):
+                raise ValueError("Pass the graphs that follow by name, as after=, with turns=.")
             return self._fit_action(graphs, after, turns)
         if after is not None or turns is not None:
             raise ValueError("Only the model lie-action learns from after and turns.")
@@ -221,6 +224,7 @@ class GraphEmbedder(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         Args:
             graphs: As for `fit`.
             by: Fractions of a circle, of any size: one a coordinate, or a row of them a graph.
+                A lone graph may have any number of rows.
 
         Returns:
             Each link's probability, of shape (graphs, nodes, nodes), in the order of ``nodes_``.

@@ -386,7 +386,9 @@ def _check_count(count: int) -> None:
 
 def _listed(smiles: Iterable[str]) -> list[str]:
     if isinstance(smiles, str | os.PathLike | pd.DataFrame):
-        raise TypeError("Expected a list of SMILES. To read a file, use cclib.read_smiles.")
+        raise TypeError(
+            "Expected a list of SMILES, even of one. For a file, use cclib.read_smiles."
+        )
     listed = list(smiles)
     if len(listed) > limits.MAX_MOLECULES:
         raise ValueError(f"The limit is {limits.MAX_MOLECULES:,} molecules, not {len(listed):,}.")

@@ -2,7 +2,9 @@
 
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from numbers import Integral
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import torch
@@ -12,7 +14,7 @@ from torch_geometric.data import Data
 from torch_geometric.utils import to_undirected
 
 from cclib.data.graph import GraphLike
-from cclib.data.lists import blaming, checked_graphs
+from cclib.data.lists import blaming, listed, with_nodes
 from cclib.models.whole.action_vae import MAX_DIALS, ActionVAE, Pairs, count_parts
 
 Graphs = Iterable[GraphLike] | np.ndarray
@@ -21,6 +23,7 @@ MAX_NODES, PAIRS_PER_STEP = 256, 128  # the networks have weights for every pair
 _LONGEST_STEP = 0.25
 _FREE_SHARE = 0.6  # of the steps, after which the generators are fixed
 _GRAPHS_AT_ONCE = 1_000
+_NO_LINKS = Data(edge_index=torch.empty(2, 0, dtype=torch.long), num_nodes=0)
 
 
 def link_rows(
@@ -31,14 +34,13 @@ def link_rows(
     Nodes are matched by name, and an unnamed one is named by its number. Unless ``nodes`` are
     given, they are those of all the graphs, since an edge list leaves out a node with no link.
     """
-    read = {
-        label: _checked_array(one)
-        if isinstance(one, np.ndarray) and one.dtype != object
-        else checked_graphs(one, label)
-        for label, one in lists.items()
-    }
+    read = {label: _read(one, label) for label, one in lists.items()}
     if nodes is None:
         nodes = list(dict.fromkeys(name for one in read.values() for name in _names_in(one)))
+        if all(isinstance(name, Integral) for name in nodes):
+            nodes = (
+                pd.Index(nodes).sort_values().tolist()
+            )  # so that node i of a graph is row i of a matrix
         if not 2 <= len(nodes) <= MAX_NODES:
             raise ValueError(
                 f"lie-action takes graphs that share 2 to {MAX_NODES} nodes, matched by name. "
@@ -119,9 +121,11 @@ def turned(module: ActionVAE, links: Tensor, by: ArrayLike) -> np.ndarray:
     """Return each graph's matrix of link probabilities after a turn."""
     turns, dials, nodes = _numbers("by", by), module.recipe.coordinates, module.recipe.slots or 0
     turns = turns.view(-1, 1) if dials == 1 and turns.dim() < 2 else turns
+    if len(links) == 1 and turns.dim() == 2:
+        links = links.expand(len(turns), -1)
     shapes = (dials,), (1, dials), (len(links), dials)
     if turns.shape not in shapes or not turns.isfinite().all():
-        raise ValueError(f"by must be {dials} finite numbers of turns, or a row of them a graph.")
+        raise ValueError(f"by must be finite, of shape ({dials},) or ({len(links)}, {dials}).")
     chances = module.decode(module.act(module.encode(links), turns.expand(len(links), dials)))
     matrices = torch.zeros(len(links), nodes, nodes)
     first, second = torch.triu_indices(nodes, nodes, offset=1)
@@ -146,9 +150,26 @@ def frames(
 
 def _numbers(name: str, values: ArrayLike | None) -> Tensor:
     try:
+        if np.asarray(values).dtype.kind in "mM":  # which NumPy would count in hours or seconds
+            raise TypeError("Divide a time by the length of the cycle.")
         return torch.tensor(np.array(values, dtype=np.float32))
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be numbers, in fractions of a circle.") from error
+
+
+def _read(graphs: Graphs, label: str) -> list[Data] | np.ndarray:
+    if isinstance(graphs, np.ndarray) and graphs.dtype != object:
+        return _checked_array(graphs)
+    given, members = listed(graphs, "Put it in a list."), []
+    if all(isinstance(one, np.ndarray) for one in given):
+        if len({one.shape for one in given}) > 1:
+            raise ValueError(f"The matrices of {label} must all have the same shape.")
+        return _checked_array(np.stack(given))
+    for place, graph in enumerate(given):
+        with blaming(place, label):  # a quiet hour has no links, and so names no nodes
+            is_quiet = isinstance(graph, pd.DataFrame | nx.Graph) and not len(graph)
+            members.append(_NO_LINKS if is_quiet else with_nodes(graph))
+    return members
 
 
 def _checked_array(array: np.ndarray) -> np.ndarray:
@@ -175,8 +196,11 @@ def _names_of(graph: Data) -> Iterable[Hashable]:
 def _rows(graphs: list[Data] | np.ndarray, nodes: list[Hashable], label: str) -> Tensor:
     first, second = np.triu_indices(len(nodes), 1)
     if isinstance(graphs, np.ndarray):
-        if graphs.shape[1] != len(nodes):
-            raise ValueError(f"{label} has {graphs.shape[1]} nodes, but there are {len(nodes)}.")
+        if nodes != list(range(graphs.shape[1])):
+            raise ValueError(
+                f"The nodes of an array are named 0 to {graphs.shape[1] - 1}, but the model's "
+                f"{len(nodes)} nodes are {nodes[0]!r} to {nodes[-1]!r}. Give named graphs."
+            )
         return torch.from_numpy((graphs[:, first, second] > 0) | (graphs[:, second, first] > 0))
     if any(graph.x is not None for graph in graphs):
         warnings.warn("lie-action reads only links, so the features are ignored.", stacklevel=1)
@@ -186,7 +210,7 @@ def _rows(graphs: list[Data] | np.ndarray, nodes: list[Hashable], label: str) ->
         with blaming(number, label):
             if unknown := [name for name in _names_of(graph) if name not in places]:
                 raise ValueError(f"The node {unknown[0]!r} was in none of the training graphs.")
-        ends = np.array([places[name] for name in _names_of(graph)])[graph.edge_index.numpy()]
+        ends = np.array([places[name] for name in _names_of(graph)], int)[graph.edge_index.numpy()]
         matrix = np.zeros((len(nodes), len(nodes)), dtype=bool)
         matrix[*ends] = True
         rows[number] = matrix[first, second]

@@ -80,4 +80,4 @@ def test_each_table_figure_and_experiment_of_the_two_works_is_one_click_from_the
     linked = re.findall(r"^\| ((?:Table|Figure|Poster)[^|]*) \|.*\.ipynb#", page, re.M)
     figures = [f"Figure {number}" for number in ("1", "2a", "2b", "2c")]
     assert linked[:8] == [f"Table {number}" for number in "1234"] + figures
-    assert [item.partition(":")[0] for item in linked[8:]] == ["Poster"] * 3
+    assert [item.partition(":")[0] for item in linked[8:]] == ["Poster"] * 4

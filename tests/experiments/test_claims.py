@@ -78,9 +78,10 @@ def test_verdicts_on_table_3_follow_the_rows(plant, offset, holds):
 @pytest.mark.parametrize(("gain", "holds"), [(0.3, True), (-0.3, False)])
 def test_verdicts_on_classification_follow_the_rows(plant, gain, holds):
     rows = load_results("few_shot_classes")
-    rows.loc[rows["model"].isin(claims.LIE_MODELS), "accuracy"] += gain
+    is_ours = rows["model"].str.startswith("lie-") & (rows["classifier"] != "rotated")
+    rows.loc[is_ours, "accuracy"] += gain
     plant(few_shot_classes=rows)
-    assert [one.holds for one in claims.classification()] == [holds] * 8
+    assert [one.holds for one in claims.classification()] == [holds] * 14
 
 
 def test_verdicts_on_molecules_follow_the_rows(plant):

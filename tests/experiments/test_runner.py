@@ -219,8 +219,8 @@ def test_without_the_switch_the_rows_are_the_stored_ones(capsys):
 
 
 def test_a_run_with_several_rows_counts_once(capsys):
-    rows = stored_or_rerun("few_shot_classes", rerun=False)["few_shot_classes"]
-    assert f"stored rows of {len(rows) // 3} runs" in capsys.readouterr().out
+    rows = stored_or_rerun("group_actions", rerun=False)["group_actions"]
+    assert f"stored rows of {len(rows) // rows['turn'].nunique()} runs" in capsys.readouterr().out
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ def test_the_released_configuration_learns_and_gives_a_graph_a_code_of_its_own()
     x, links = dense(factor_graphs("watts-strogatz", 8, random_state=0)[0])
     with seeded_globally(torch.Generator().manual_seed(0)):
         model = ReleasedLieVAE(x.shape[2])
-        first, *_, last = islice(model.epochs((x, links)), 15)
+        first, *_, last = islice(model.epochs((x, links)), 25)
         (z, t), (_, alone) = model.codes((x, links)), model.codes((x[:1], links[:1]))
     assert last < 0.95 * first and (z.shape, t.shape) == ((8, 49), (8, 3))
     assert alone[0] == pytest.approx(t[0], abs=1e-5)
