@@ -18,7 +18,6 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
-from cclib import __version__
 from cclib._arguments import Seed, check_choice, check_count, check_index, check_number, make_rng
 from cclib.data.chemistry import (
     STEERED,
@@ -151,7 +150,7 @@ class MoleculeGenerator(Saveable, BaseEstimator):
         checkpoint = None
         if checkpoints is not None:
             settings = self.get_params() | {"device": device, "progress": None}
-            run = repr((usable, settings, seed, __version__, torch.__version__))
+            run = repr((usable, settings, seed, module, torch.__version__))
             name = hashlib.sha256(run.encode()).hexdigest()[:24]
             checkpoint = Path(checkpoints).expanduser() / f"{name}.pt"
         some = batches[: 1 + _ENOUGH_MOLECULES // self.batch_size]
