@@ -60,9 +60,8 @@ class GraphEmbedder(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         coordinates: The length of a code, up to 256, and by default 8. Those that are not needed
             stay near 0. For ``lie-action``, the number of cyclic factors: up to 3, and by default
             the columns of ``turns``, or 1.
-        latents: ``graph`` for one T a graph, which disentangles better and takes graphs of up to
-            256 nodes; or ``node`` for one a node, whose mean is the code. ``auto`` takes the first
-            if no graph has over 64 nodes.
+        latents: ``graph`` for one T a graph, which takes graphs of up to 256 nodes; or ``node`` for
+            one a node, whose mean is the code. ``auto`` takes the first if no graph has over 64.
         basis: How the basis starts. In ``stretch`` each coordinate stretches an axis of its own.
             ``corner`` makes the exponential nearly linear. ``random`` has small normal entries.
         profile: Whether the encoder reads each node's degree, triangles and the like. Without
@@ -286,11 +285,12 @@ class GraphEmbedder(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
             raise ValueError("Give both after and turns, or neither.")
         lists = {"graphs": graphs} | ({} if after is None else {"after": after})
         links, nodes = turning.link_rows(lists)
-        moves, dials = None, self.coordinates or 1
-        if after is not None:
+        if after is None:
+            moves, dials = None, self.coordinates or 1
+            turning.check_dials(dials)
+        else:
             moves = turning.checked_turns(turns, len(links[0]), len(links[1]), self.coordinates)
             dials = moves.shape[1]
-        turning.check_dials(dials)
         rng, device = make_rng(self.random_state), resolve_device(self.device)
         recipe = Recipe(0, int(dials), int(self.hidden_dim), len(nodes))
         module = self._build(recipe, make_generator(rng)).to(device)

@@ -48,7 +48,6 @@ from cclib.training import make_generator, resolve_device, train_on_graphs
 WEIGHTS = Path(__file__).parents[1] / "weights"
 MAX_ATOMS, MAX_SAMPLES, _MAX_COORDINATES = 100, 1_000_000, 256
 _AT_ONCE, _HISTORY_ROWS = 2_000, 100
-StrPath = str | os.PathLike[str]
 _ENOUGH_MOLECULES = 30_000  # to fit the attributes' scale and the prior
 
 
@@ -118,7 +117,9 @@ class MoleculeGenerator(Saveable, BaseEstimator):
         self.progress = progress
 
     @torch.inference_mode(False)
-    def fit(self, smiles: Iterable[str], *, checkpoints: StrPath | None = None) -> Self:
+    def fit(
+        self, smiles: Iterable[str], *, checkpoints: str | os.PathLike[str] | None = None
+    ) -> Self:
         """Train on up to 300,000 molecules, such as those of `cclib.read_smiles`.
 
         Any that is unreadable, too large, in several pieces or a radical is skipped, with one
